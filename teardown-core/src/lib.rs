@@ -83,39 +83,19 @@
 #![warn(missing_docs)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod batch;
-mod bounded_shutdown;
-mod bounded_teardown;
-mod counter;
-mod error;
-mod escape;
-mod group;
-mod guard;
-mod handler;
+// The layers. Each imports only from those before it; CONTRIBUTING.md has their order.
+mod api;
+#[cfg(test)]
+mod checks;
+mod derive_support;
+mod engine;
+mod foundation;
 mod impls;
-mod missing_field;
-#[cfg(all(test, teardown_model))]
-mod model;
-mod nest;
-mod notifier;
-mod options;
 mod order;
-mod outcome;
-mod plan;
-mod platform;
 mod pool;
-mod private;
 mod report;
-mod run;
 mod schedule;
-mod shared;
-mod stage;
-mod step_value;
-mod sync;
-mod teardown;
-mod time;
-mod unwind;
-mod watch;
+mod step;
 
 pub mod gate;
 pub mod reaper;
@@ -126,23 +106,20 @@ pub mod testing;
 pub mod timer;
 pub mod worker;
 
-pub use bounded_shutdown::BoundedShutdown;
-pub use bounded_teardown::BoundedTeardown;
-pub use counter::Counter;
-pub use error::{ErrorKind, Fatal, TeardownError};
-pub use group::{Group, Key};
-pub use guard::Guard;
-pub use missing_field::MissingField;
-pub use options::Options;
+pub use api::{
+    BoundedShutdown, BoundedTeardown, Group, Guard, Interrupter, Key, SharedRef, SharedTeardown,
+    Teardown,
+};
+pub use derive_support::missing_field::MissingField;
+pub use engine::plan::{Options, Plan};
 pub use order::Order;
-pub use plan::Plan;
-pub use report::{Entry, EntryPath, Report, Status, Step};
-pub use shared::{SharedRef, SharedTeardown};
-pub use step_value::StepValue;
-pub use teardown::{Interrupter, Teardown};
+pub use report::{
+    Counter, Entry, EntryPath, ErrorKind, Fatal, Report, Status, Step, TeardownError,
+};
+pub use step::value::StepValue;
 pub use teardown_derive::BoundedTeardown;
 
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::private::*;
+    pub use crate::derive_support::*;
 }

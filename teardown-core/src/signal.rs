@@ -8,9 +8,10 @@ use std::{fmt, io, thread};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::notifier::Notifier;
-use crate::sync::Mutex;
-use crate::{Interrupter, Options};
+use crate::api::Interrupter;
+use crate::engine::plan::Options;
+use crate::foundation::notifier::Notifier;
+use crate::foundation::sync::Mutex;
 
 /// Everyone who hears signals, or `None` until the listening thread has started.
 ///

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::GateError;
-use crate::notifier::Notifier;
-use crate::sync::atomic::{AtomicU64, Ordering};
+use crate::foundation::notifier::Notifier;
+use crate::foundation::sync::atomic::{AtomicU64, Ordering};
 
 const DRAINING: u64 = 1;
 const CLOSED: u64 = 2;

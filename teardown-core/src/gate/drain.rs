@@ -7,7 +7,7 @@ use std::thread;
 
 use super::GateError;
 use super::door::Door;
-use crate::sync::Mutex;
+use crate::foundation::sync::Mutex;
 
 /// Where a drain's result is left. Its callers hold it, as the next drain may begin before they wake.
 type Answer<T> = Arc<OnceLock<Result<T, GateError>>>;

@@ -15,9 +15,10 @@ use std::time::Duration;
 use self::door::Door;
 pub use self::door::Pass;
 use self::drain::{Drains, Turn};
-use crate::time::deadline_after;
-use crate::unwind::catch_async_as;
-use crate::{BoundedShutdown, BoundedTeardown, Plan};
+use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::engine::plan::Plan;
+use crate::foundation::time::deadline_after;
+use crate::foundation::unwind::catch_async_as;
 
 /// Admits work, and holds it back while an exclusive operation such as a snapshot runs.
 ///

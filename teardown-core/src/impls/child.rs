@@ -3,11 +3,13 @@ use std::process::Child;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::batch::Body;
-use crate::outcome::Outcome;
-use crate::run::Line;
-use crate::sync::Mutex;
-use crate::{BoundedShutdown, BoundedTeardown, Plan, platform};
+use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::engine::plan::Plan;
+use crate::engine::plan::batch::Body;
+use crate::engine::run::StepContext;
+use crate::foundation::platform;
+use crate::foundation::sync::Mutex;
+use crate::step::outcome::Outcome;
 
 const FIRST_PAUSE: Duration = Duration::from_micros(250);
 const LONGEST_PAUSE: Duration = Duration::from_millis(10);
@@ -25,7 +27,7 @@ impl BoundedTeardown for Child {
         let (asking, waiting) = (Arc::clone(&process), Arc::clone(&process));
         BoundedShutdown::new("Child")
             .shutdown(move || asking.lock().ask_to_end())
-            .await_with(Body::sync(move |line| await_exit(&waiting, line)))
+            .await_with(Body::sync(move |context| await_exit(&waiting, context)))
             .release(move || process.lock().kill())
             .into_plan()
     }
@@ -72,17 +74,17 @@ impl Process {
 }
 
 /// It polls, because `Child::wait` would keep the release from killing the child.
-fn await_exit(process: &Mutex<Process>, line: &mut Line) {
-    let (began, budget) = (Instant::now(), line.remaining());
+fn await_exit(process: &Mutex<Process>, context: &mut StepContext) {
+    let (began, budget) = (Instant::now(), context.remaining());
     let mut pause = FIRST_PAUSE;
     loop {
         let outcome = process.lock().outcome();
         let left = budget.saturating_sub(began.elapsed());
         match outcome {
-            Ok(Some(outcome)) => return line.read_ended(outcome),
-            Ok(None) if left.is_zero() => return line.run(|| Ok(Outcome::answer(false))),
+            Ok(Some(outcome)) => return context.read_ended(outcome),
+            Ok(None) if left.is_zero() => return context.run(|| Ok(Outcome::answer(false))),
             Ok(None) => std::thread::sleep(pause.min(left)),
-            Err(error) => return line.run(|| Err(error.into())),
+            Err(error) => return context.run(|| Err(error.into())),
         }
         pause = LONGEST_PAUSE.min(pause * 2);
     }

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt::Display;
 use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 
-use crate::nest::{label, nest_item, short_type_name};
-use crate::plan::Child;
+use crate::api::nest::{label, nest_item, short_type_name};
+use crate::api::{BoundedTeardown, Teardown};
+use crate::engine::plan::{Member, Options, Plan};
+use crate::order::Order;
 use crate::report::Segment;
-use crate::{BoundedTeardown, Options, Order, Plan, Teardown};
 
 /// Has no entry when it is `None`.
 impl<T: BoundedTeardown> BoundedTeardown for Option<T> {
@@ -78,9 +79,9 @@ fn sequence<T: BoundedTeardown>(name: &'static str, items: impl IntoIterator<Ite
     // A plain loop, because adapters would add frames to each level of a recursive type.
     for item in items {
         let segment = Segment::Index(children.len());
-        children.push(Child::new(Some(segment), nest_item(item)));
+        children.push(Member::new(Some(segment), nest_item(item)));
     }
-    Plan::of_children(name, children)
+    Plan::of_members(name, children)
 }
 
 /// Paths are `field[0]`, `field[1]` and so on.
@@ -135,11 +136,11 @@ where
     let (mut keys, mut children) = (Vec::new(), Vec::new());
     for (label, key, value) in pairs {
         keys.push(key);
-        children.push(Child::new(Some(Segment::Key(label)), nest_item(value)));
+        children.push(Member::new(Some(Segment::Key(label)), nest_item(value)));
     }
     // A key's `Drop` is client code too.
-    children.push(Child::plain(None, keys));
-    Plan::of_children(name, children)
+    children.push(Member::plain(None, keys));
+    Plan::of_members(name, children)
 }
 
 fn labelled<K: Display, V>(
@@ -181,9 +182,9 @@ macro_rules! tuples {
         {
             fn into_plan(self) -> Plan {
                 let child = |name: &'static str, plan| {
-                    Child::new(Some(Segment::Field(name.into())), plan)
+                    Member::new(Some(Segment::Field(name.into())), plan)
                 };
-                Plan::of_children("tuple", vec![
+                Plan::of_members("tuple", vec![
                     $(child(stringify!($index), nest_item(self.$index)),)*
                     child(stringify!($next_index), nest_item(self.$next_index)),
                 ])

@@ -1,8 +1,10 @@
 use std::thread::JoinHandle;
 
-use crate::batch::Body;
-use crate::outcome::Outcome;
-use crate::{BoundedShutdown, BoundedTeardown, Plan, StepValue};
+use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::engine::plan::Plan;
+use crate::engine::plan::batch::Body;
+use crate::step::outcome::Outcome;
+use crate::step::value::StepValue;
 
 /// Joins the thread. Something else must tell it to end.
 ///
@@ -10,8 +12,8 @@ use crate::{BoundedShutdown, BoundedTeardown, Plan, StepValue};
 impl<T: StepValue + 'static> BoundedTeardown for JoinHandle<T> {
     fn into_plan(self) -> Plan {
         BoundedShutdown::new(self.thread().name().unwrap_or("thread"))
-            .await_with(Body::sync(|line| {
-                line.read_ended(self.join().map_or_else(Outcome::panic, T::into_outcome));
+            .await_with(Body::sync(|context| {
+                context.read_ended(self.join().map_or_else(Outcome::panic, T::into_outcome));
             }))
             .into_plan()
     }

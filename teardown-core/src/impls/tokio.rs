@@ -4,11 +4,13 @@ use std::sync::Arc;
 use tokio::runtime::Runtime;
 use tokio::task::{JoinError, JoinHandle, JoinSet};
 
-use crate::batch::Body;
-use crate::outcome::Outcome;
-use crate::run::Line;
-use crate::sync::Mutex;
-use crate::{BoundedShutdown, BoundedTeardown, Plan, StepValue};
+use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::engine::plan::Plan;
+use crate::engine::plan::batch::Body;
+use crate::engine::run::StepContext;
+use crate::foundation::sync::Mutex;
+use crate::step::outcome::Outcome;
+use crate::step::value::StepValue;
 
 /// Awaits the task, and aborts it as the release. Something else must tell it to end.
 ///
@@ -17,10 +19,10 @@ impl<T: StepValue + Send + 'static> BoundedTeardown for JoinHandle<T> {
     fn into_plan(self) -> Plan {
         let task = self.abort_handle();
         BoundedShutdown::new("task")
-            .await_with(Body::of_async(|line| {
+            .await_with(Body::of_async(|context| {
                 Box::pin(async move {
-                    if let Some(joined) = wait_for(line, self).await {
-                        line.read_ended(outcome_of(joined));
+                    if let Some(joined) = wait_for(context, self).await {
+                        context.read_ended(outcome_of(joined));
                     }
                 })
             }))
@@ -38,11 +40,11 @@ impl<T: StepValue + Send + 'static> BoundedTeardown for JoinSet<T> {
         let tasks = Arc::new(Mutex::new(self));
         let left = Arc::clone(&tasks);
         BoundedShutdown::new("JoinSet")
-            .await_with(Body::of_async(|line| {
+            .await_with(Body::of_async(|context| {
                 Box::pin(async move {
                     let next = || poll_fn(|cx| tasks.lock().poll_join_next(cx));
-                    while let Some(Some(joined)) = wait_for(line, next()).await {
-                        line.read_ended(outcome_of(joined));
+                    while let Some(Some(joined)) = wait_for(context, next()).await {
+                        context.read_ended(outcome_of(joined));
                     }
                 })
             }))
@@ -63,9 +65,9 @@ impl BoundedTeardown for Runtime {
 }
 
 /// `None`, and reported, if the wait itself went wrong.
-async fn wait_for<F: Future>(line: &mut Line, future: F) -> Option<F::Output> {
-    let polled = line.poll_step(future).await?;
-    polled.map_err(|panic| line.fail(panic.into())).ok()
+async fn wait_for<F: Future>(context: &mut StepContext, future: F) -> Option<F::Output> {
+    let polled = context.poll_step(future).await?;
+    polled.map_err(|panic| context.fail(panic.into())).ok()
 }
 
 fn outcome_of<T: StepValue>(joined: Result<T, JoinError>) -> Outcome {

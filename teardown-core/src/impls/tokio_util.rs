@@ -1,7 +1,8 @@
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::{BoundedShutdown, BoundedTeardown, Plan};
+use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::engine::plan::Plan;
 
 /// Cancels the token. It does not wait for those who watch it.
 impl BoundedTeardown for CancellationToken {

@@ -4,7 +4,7 @@ use std::any::type_name;
 use std::cell::RefCell;
 
 use super::{Field, Keys, Kind, Order};
-use crate::private::Nested;
+use crate::derive_support::Nested;
 
 /// When a field's turn comes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -177,7 +177,7 @@ fn assignments(keys: Keys) -> Vec<String> {
 
 /// Every format is made of lines, which a name must not be able to break.
 fn visible(text: &str) -> String {
-    crate::escape::Escaped(text).to_string()
+    crate::foundation::escape::Escaped(text).to_string()
 }
 
 /// `Vec<Worker>` for `alloc::vec::Vec<app::Worker>`.

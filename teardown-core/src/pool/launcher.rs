@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use super::{LINGER, Pool, RETRY, State};
-use crate::sync::{now, spawn};
-use crate::unwind::contain;
+use crate::foundation::sync::{now, spawn};
+use crate::foundation::unwind::contain;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Launcher {

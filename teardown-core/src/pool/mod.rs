@@ -18,7 +18,7 @@ use launcher::Launcher;
 pub(crate) use sleep::{Sleep, stand_in_for_launcher};
 pub(crate) use worker::{WorkerName, current_worker};
 
-use crate::sync::{Condvar, Mutex, now};
+use crate::foundation::sync::{Condvar, Mutex, now};
 
 /// The most workers that run steps at once. Releases get workers beyond it.
 const MAX_STEP_WORKERS: usize = 10_000;

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
 use super::{Alarm, AlarmKey, pool};
-use crate::sync::now;
+use crate::foundation::sync::now;
 
 /// Ready once the instant has passed.
 #[derive(Debug)]
@@ -63,7 +63,7 @@ impl Alarm for Waker {
 pub(crate) fn stand_in_for_launcher(cx: &Context<'_>) {
     if !pool().keeps_time() {
         pool().kick();
-        crate::sync::yield_now();
+        crate::foundation::sync::yield_now();
         cx.waker().wake_by_ref();
     }
 }

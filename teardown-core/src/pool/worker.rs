@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::{LINGER, Lane, MAX_STEP_WORKERS, Pool, RETRY, State, Work};
-use crate::sync::{MutexGuard, now, spawn, thread_local};
-use crate::unwind::contain;
+use crate::foundation::sync::{MutexGuard, now, spawn, thread_local};
+use crate::foundation::unwind::contain;
 
 thread_local! {
     static CURRENT: Cell<Option<&'static WorkerName>> = const { Cell::new(None) };

@@ -12,12 +12,12 @@ use std::time::Duration;
 
 pub use self::slot::Slot;
 use self::slots::Slots;
-use crate::handler::Handler;
-use crate::nest::nest;
-use crate::time::deadline_after;
-use crate::{
-    BoundedShutdown, BoundedTeardown, Group, Options, Plan, Report, Teardown, TeardownError,
-};
+use crate::api::nest::nest;
+use crate::api::{BoundedShutdown, BoundedTeardown, Group, Teardown};
+use crate::engine::plan::{Options, Plan};
+use crate::foundation::handler::Handler;
+use crate::foundation::time::deadline_after;
+use crate::report::{Report, TeardownError};
 
 /// A fixed number of slots, each held by one client from before it opens until it has closed.
 ///

@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Shared;
-use crate::nest::nest;
-use crate::plan::Child;
-use crate::report::Segment;
-use crate::sync::Mutex;
-use crate::watch::Watcher;
-use crate::{BoundedTeardown, ErrorKind, Plan, TeardownError};
+use crate::api::BoundedTeardown;
+use crate::api::nest::nest;
+use crate::engine::plan::watch::Watcher;
+use crate::engine::plan::{Member, Plan};
+use crate::foundation::sync::Mutex;
+use crate::report::{ErrorKind, Segment, TeardownError};
 
 /// The right to have one client open. Dropping it returns it to its [`Reaper`](super::Reaper).
 ///
@@ -77,8 +77,8 @@ impl Slot {
 /// Puts `name` at the start of the plan's paths. Its settings still count as the outermost.
 fn under_name(name: String, plan: Plan) -> Plan {
     let options = plan.0.options.clone();
-    let client = Child::new(Some(Segment::Field(name.into())), plan);
-    Plan::of_children("Reaper", vec![client]).overridden(options)
+    let client = Member::new(Some(Segment::Field(name.into())), plan);
+    Plan::of_members("Reaper", vec![client]).overridden(options)
 }
 
 impl Drop for Slot {

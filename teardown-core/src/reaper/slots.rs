@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::AcquireError;
-use crate::notifier::Notifier;
-use crate::sync::Mutex;
-use crate::time::deadline_after;
+use crate::foundation::notifier::Notifier;
+use crate::foundation::sync::Mutex;
+use crate::foundation::time::deadline_after;
 
 pub(super) struct Slots {
     max: usize,

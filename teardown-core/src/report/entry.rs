@@ -1,10 +1,10 @@
 use std::time::Duration;
 use std::{fmt, iter};
 
-use crate::error::Failure;
+use crate::foundation::time::Nanos;
 use crate::pool::WorkerName;
-use crate::time::Nanos;
-use crate::{Counter, EntryPath, TeardownError};
+use crate::report::error::Failure;
+use crate::report::{Counter, EntryPath, TeardownError};
 
 /// How an entry ended: the first thing that went wrong for it, if anything did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

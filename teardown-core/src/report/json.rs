@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::ser::{Serialize, SerializeSeq, SerializeStruct, Serializer};
 
 use super::{Entry, Report, Status, Step};
-use crate::error::Failure;
-use crate::time::{MICROSECOND, nanos};
+use crate::foundation::time::{MICROSECOND, nanos};
+use crate::report::error::Failure;
 
 const FORMAT_VERSION: u32 = 1;
 const STEPS: [Step; 4] = [

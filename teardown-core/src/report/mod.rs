@@ -1,6 +1,8 @@
 //! What happened. Plain data, and its rendering.
 
+mod counter;
 mod entry;
+pub(crate) mod error;
 #[cfg(feature = "serde")]
 mod json;
 mod path;
@@ -12,13 +14,14 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+pub use counter::Counter;
 pub use entry::{Entry, Status, Step};
+pub use error::{ErrorKind, Fatal, TeardownError};
 pub use path::EntryPath;
 pub(crate) use path::{Name, Segment};
 
-use crate::TeardownError;
-use crate::escape::Escaped;
-use crate::time::Nanos;
+use crate::foundation::escape::Escaped;
+use crate::foundation::time::Nanos;
 
 /// What a teardown did: one [`Entry`] for each client.
 ///

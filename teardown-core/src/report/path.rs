@@ -3,7 +3,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::{fmt, iter};
 
-use crate::escape::Escaped;
+use crate::foundation::escape::Escaped;
 
 pub(crate) type Name = Cow<'static, str>;
 

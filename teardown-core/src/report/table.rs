@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::{Entry, Report, Status};
-use crate::escape::Escaped;
-use crate::time::{LONGEST, Nanos, Rounded};
+use crate::foundation::escape::Escaped;
+use crate::foundation::time::{LONGEST, Nanos, Rounded};
 
 const BAR_WIDTH: usize = 20;
 /// A longer path pushes its own row aside rather than widening them all.

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::Schedule;
 use super::item::Item;
-use crate::stage::Stages;
-use crate::time::{LONGEST, Nanos};
+use crate::foundation::time::{LONGEST, Nanos};
+use crate::step::kind::StepSet;
 
 pub(crate) type NodeId = usize;
 pub(crate) type ItemId = usize;
@@ -16,7 +16,7 @@ pub(crate) enum Role {
     /// A struct or a collection: only children.
     Fields,
     /// Clients that share their stages and their window.
-    Clients(Stages),
+    Clients(StepSet),
     /// An unannotated field, dropped after its siblings.
     Plain,
     /// Nothing to do, though order passes through it.
@@ -24,10 +24,10 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    pub(crate) fn stages(self) -> Stages {
+    pub(crate) fn stages(self) -> StepSet {
         match self {
             Self::Clients(stages) => stages,
-            _ => Stages::default(),
+            _ => StepSet::default(),
         }
     }
 

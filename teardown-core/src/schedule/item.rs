@@ -2,8 +2,8 @@
 
 use super::graph::{ItemId, NodeId};
 use super::{Effect, Schedule};
-use crate::stage::{Stage, Stages};
-use crate::time::Nanos;
+use crate::foundation::time::Nanos;
+use crate::step::kind::{StepKind, StepSet};
 
 /// A client runs on one track, unless a give-up sends its release along a second.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,7 +15,7 @@ pub(crate) enum Track {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Progress {
     Queued,
-    In(Stage),
+    In(StepKind),
     /// Ended, or never needed.
     Idle,
 }
@@ -39,11 +39,11 @@ pub(super) struct Item {
 }
 
 impl Item {
-    pub(super) fn new(node: NodeId, stages: Stages) -> Self {
+    pub(super) fn new(node: NodeId, stages: StepSet) -> Self {
         let release = match stages {
-            Stages { handle: true, .. } => Release::AwaitsHandle,
+            StepSet { handle: true, .. } => Release::AwaitsHandle,
             // On its own, a release is simply the main track's first stage.
-            Stages { release: true, .. } if stages.has_steps() => Release::Ready,
+            StepSet { release: true, .. } if stages.has_steps() => Release::Ready,
             _ => Release::Gone,
         };
         Self {
@@ -76,7 +76,7 @@ impl Schedule {
         !item.settled && (track == Track::Aside || !item.given_up)
     }
 
-    pub(crate) fn stage(&self, item: ItemId, track: Track) -> Option<Stage> {
+    pub(crate) fn stage(&self, item: ItemId, track: Track) -> Option<StepKind> {
         match self.items[item].tracks[track as usize] {
             Progress::In(stage) => Some(stage),
             Progress::Queued | Progress::Idle => None,
@@ -85,7 +85,7 @@ impl Schedule {
 
     /// Moves the track to a stage, and returns the time that the stage has.
     #[inline]
-    pub(crate) fn enter(&mut self, item: ItemId, track: Track, stage: Stage) -> Nanos {
+    pub(crate) fn enter(&mut self, item: ItemId, track: Track, stage: StepKind) -> Nanos {
         self.items[item].tracks[track as usize] = Progress::In(stage);
         let node = &self.nodes[self.node_of(item)];
         let window = node.give_up.saturating_sub(self.now);

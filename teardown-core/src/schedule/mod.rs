@@ -15,8 +15,8 @@ pub(crate) use graph::{ItemId, NodeId, Role, Spec};
 use item::Item;
 pub(crate) use item::Track;
 
-use crate::stage::Stage;
-use crate::time::{MILLISECOND, Nanos};
+use crate::foundation::time::{MILLISECOND, Nanos};
+use crate::step::kind::StepKind;
 
 pub(crate) const ROOT: NodeId = 0;
 
@@ -35,7 +35,7 @@ pub(crate) enum Effect {
     GiveUp {
         item: ItemId,
         track: Track,
-        stage: Option<Stage>,
+        stage: Option<StepKind>,
         interrupted: bool,
     },
 }
@@ -284,7 +284,7 @@ impl Schedule {
     fn settle(&mut self, id: NodeId) {
         let node = &mut self.nodes[id];
         node.phase = Phase::Settled;
-        // Children that are added from here on have no time at all.
+        // Members that are added from here on have no time at all.
         node.give_up = node.give_up.min(self.now);
         node.expiry = node.expiry.min(self.now);
 

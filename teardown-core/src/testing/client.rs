@@ -6,7 +6,9 @@ use std::time::Duration;
 use std::{fmt, thread};
 
 use super::CallLog;
-use crate::{BoundedShutdown, BoundedTeardown, Plan, Step};
+use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::engine::plan::Plan;
+use crate::report::Step;
 
 /// What a [`FakeClient`] does when a step is called.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::FakeClient;
-use crate::Step;
-use crate::notifier::Notifier;
-use crate::sync::Mutex;
-use crate::time::deadline_after;
+use crate::foundation::notifier::Notifier;
+use crate::foundation::sync::Mutex;
+use crate::foundation::time::deadline_after;
+use crate::report::Step;
 
 /// How long `wait_for` and `wait_for_end` wait before they fail the test.
 const PATIENCE: Duration = Duration::from_secs(30);

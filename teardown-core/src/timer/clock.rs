@@ -6,7 +6,7 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, SystemTime};
 
 use super::scheduler::Scheduler;
-use crate::sync::{Condvar, Mutex};
+use crate::foundation::sync::{Condvar, Mutex};
 
 pub(super) enum Clock {
     /// A function, so that a test can make the wall clock jump.

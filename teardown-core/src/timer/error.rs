@@ -4,12 +4,12 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::error::{Cause, chain, find};
-use crate::escape::Escaped;
-use crate::outcome::Outcome;
-use crate::stage::Stage;
+use crate::foundation::escape::Escaped;
+use crate::report::error::{Cause, chain, find};
+use crate::report::{ErrorKind, Status};
+use crate::step::kind::StepKind;
+use crate::step::outcome::Outcome;
 use crate::worker::Stopped;
-use crate::{ErrorKind, Status};
 
 /// Why a timer was not registered. Its callback has been dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,7 +63,7 @@ pub struct CallbackError(Arc<Cause>);
 impl CallbackError {
     pub(super) fn of(outcome: Outcome) -> Option<Self> {
         // Read as a shutdown's value is: no callback is a wait.
-        let cause = Stopped::forgiven(outcome).into_cause(Stage::Shutdown)?;
+        let cause = Stopped::forgiven(outcome).into_cause(StepKind::Shutdown)?;
         Some(Self(Arc::new(cause)))
     }
 

@@ -6,8 +6,8 @@ use std::{fmt, mem};
 
 use super::queue::Number;
 use super::scheduler::Scheduler;
-use crate::outcome::Outcome;
-use crate::sync::Mutex;
+use crate::foundation::sync::Mutex;
+use crate::step::outcome::Outcome;
 use crate::worker::StopToken;
 
 /// A user's callback. It must never be called or dropped under a lock.

@@ -18,7 +18,9 @@ pub use self::error::{CallbackError, TimerError};
 use self::handle::Callback;
 pub use self::handle::{Tick, Timer};
 use self::scheduler::{Scheduler, Stage};
-use crate::{BoundedShutdown, BoundedTeardown, Plan, StepValue};
+use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::engine::plan::Plan;
+use crate::step::value::StepValue;
 
 /// Runs callbacks at set times, and shuts down in stages.
 ///

@@ -10,11 +10,11 @@ use super::clock::Clock;
 use super::handle::{Callback, Cancellation, Registration, Tick, Timer};
 use super::queue::Queue;
 use super::{CallbackError, TimerError};
-use crate::handler::Handler;
-use crate::outcome::Outcome;
-use crate::sync::{Condvar, Mutex, now, spawn};
-use crate::time::deadline_after;
-use crate::unwind::contain;
+use crate::foundation::handler::Handler;
+use crate::foundation::sync::{Condvar, Mutex, now, spawn};
+use crate::foundation::time::deadline_after;
+use crate::foundation::unwind::contain;
+use crate::step::outcome::Outcome;
 use crate::worker::StopToken;
 
 /// Sleeps are on the monotonic clock, so the thread looks this often for a jump of the wall clock.

@@ -8,9 +8,11 @@ use std::thread::{self, JoinHandle};
 use std::{fmt, io};
 
 pub use self::stop::{StopToken, Stopped};
-use crate::batch::Body;
-use crate::outcome::Outcome;
-use crate::{BoundedShutdown, BoundedTeardown, Plan, StepValue};
+use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::engine::plan::Plan;
+use crate::engine::plan::batch::Body;
+use crate::step::outcome::Outcome;
+use crate::step::value::StepValue;
 
 /// A thread with a [`StopToken`].
 ///
@@ -86,8 +88,8 @@ impl BoundedTeardown for Worker {
     fn into_plan(self) -> Plan {
         BoundedShutdown::new(self.name())
             .shutdown(move || self.stop.stop())
-            .await_with(Body::sync(move |line| {
-                line.read_ended(self.thread.join().unwrap_or_else(Outcome::panic));
+            .await_with(Body::sync(move |context| {
+                context.read_ended(self.thread.join().unwrap_or_else(Outcome::panic));
             }))
             .into_plan()
     }

@@ -5,10 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::notifier::Notifier;
-use crate::outcome::Outcome;
-use crate::sync::atomic::{AtomicBool, Ordering};
-use crate::time::deadline_after;
+use crate::foundation::notifier::Notifier;
+use crate::foundation::sync::atomic::{AtomicBool, Ordering};
+use crate::foundation::time::deadline_after;
+use crate::step::outcome::Outcome;
 
 /// Tells blocking work that it should end. Once signalled it stays so.
 ///

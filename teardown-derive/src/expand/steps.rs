@@ -317,9 +317,9 @@ fn boxed(site: &TokenStream, statements: TokenStream) -> TokenStream {
 
 fn stage(kind: StepKind) -> TokenStream {
     match kind {
-        StepKind::Handle => quote!(__teardown::Stage::Handle),
-        StepKind::Shutdown => quote!(__teardown::Stage::Shutdown),
-        StepKind::AwaitTermination => quote!(__teardown::Stage::AwaitTermination),
-        StepKind::Release => quote!(__teardown::Stage::Release),
+        StepKind::Handle => quote!(__teardown::StepKind::Handle),
+        StepKind::Shutdown => quote!(__teardown::StepKind::Shutdown),
+        StepKind::AwaitTermination => quote!(__teardown::StepKind::AwaitTermination),
+        StepKind::Release => quote!(__teardown::StepKind::Release),
     }
 }

@@ -1,0 +1,55 @@
+use crate::api::Teardown;
+use crate::engine::plan::{Options, Plan};
+use crate::engine::run::Run;
+use crate::foundation::sync::now;
+use crate::order::Order;
+
+/// A value whose clients can be shut down under one deadline.
+///
+/// Derive it for a struct. To implement it by hand, return the plan of a
+/// [`BoundedShutdown`](crate::BoundedShutdown) or a [`Group`](crate::Group):
+///
+/// ```
+/// use teardown_core::{BoundedShutdown, BoundedTeardown, Plan};
+///
+/// struct Journal(std::fs::File);
+///
+/// impl BoundedTeardown for Journal {
+///     fn into_plan(self) -> Plan {
+///         BoundedShutdown::new("journal").shutdown(move || self.0.sync_all()).into_plan()
+///     }
+/// }
+/// ```
+///
+/// Dropping such a value runs no steps. Put it in a [`Guard`](crate::Guard) for that.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no teardown of its own",
+    label = "does not implement `BoundedTeardown`",
+    note = "give the field steps, such as `#[teardown(shutdown = client.close())]`, or `shutdown = drop(client)` if dropping it is all there is to do",
+    note = "an `Arc` has no teardown because one forgotten clone would skip it; give the field steps, or use `SharedTeardown`"
+)]
+pub trait BoundedTeardown: Sized {
+    /// Describes the teardown. It runs on the caller, so it must run no step and never block.
+    fn into_plan(self) -> Plan;
+
+    /// Starts the clock and every step that waits for no other, and returns without waiting.
+    ///
+    /// From here on the teardown advances, gives up and releases on time whatever becomes of the
+    /// handle.
+    fn start_teardown(self) -> Teardown {
+        self.start_teardown_with(Options::new())
+    }
+
+    /// Like [`start_teardown`](Self::start_teardown), with the value's own settings overridden.
+    fn start_teardown_with(self, options: Options) -> Teardown {
+        let started = now();
+        Teardown::new(Run::start(self.into_plan().overridden(options), started))
+    }
+
+    /// The steps and their order as declared, without running anything.
+    ///
+    /// A derived type lists its fields. One that makes its plan at run time is a single node.
+    fn teardown_order() -> Order {
+        Order::opaque::<Self>()
+    }
+}

@@ -1,0 +1,16 @@
+//! The trait, the handle to a running teardown, and the ways to describe one without the derive.
+
+mod bounded_shutdown;
+mod bounded_teardown;
+mod group;
+mod guard;
+pub(crate) mod nest;
+mod shared;
+mod teardown;
+
+pub use bounded_shutdown::BoundedShutdown;
+pub use bounded_teardown::BoundedTeardown;
+pub use group::{Group, Key};
+pub use guard::Guard;
+pub use shared::{SharedRef, SharedTeardown};
+pub use teardown::{Interrupter, Teardown};

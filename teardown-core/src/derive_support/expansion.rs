@@ -1,0 +1,92 @@
+//! Small functions that keep the derive's output short, and free of names that a user may shadow.
+
+use std::sync::Arc;
+
+use super::{BoxFuture, Collected, collect, nest};
+use crate::api::BoundedTeardown;
+use crate::engine::plan::Plan;
+use crate::order::Order;
+
+/// Its argument, which rustc then parses apart from the code around it.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __expression {
+    ($($token:tt)*) => {
+        $($token)*
+    };
+}
+
+pub use __expression as expression;
+
+/// Stands in code that never runs, and has any type without being seen to diverge.
+pub fn never<T>() -> T {
+    unreachable!()
+}
+
+pub fn boxed<'a>(future: impl Future<Output = ()> + Send + 'a) -> BoxFuture<'a> {
+    Box::pin(future)
+}
+
+pub fn cloned<T: Clone>(value: &T) -> T {
+    value.clone()
+}
+
+/// Shares a `with` field among its readers.
+pub fn lend<T>(value: T) -> Arc<T> {
+    Arc::new(value)
+}
+
+/// `runtime = ..`
+#[cfg(feature = "tokio")]
+pub fn runtime(value: impl std::borrow::Borrow<tokio::runtime::Handle>) -> tokio::runtime::Handle {
+    value.borrow().clone()
+}
+
+/// Refuses `runtime = ..`.
+#[cfg(not(feature = "tokio"))]
+pub fn runtime(_: impl TokioHandle) {}
+
+#[cfg(not(feature = "tokio"))]
+#[diagnostic::on_unimplemented(
+    message = "`runtime` needs the `tokio` feature of `teardown-core`",
+    note = "turn the feature on, or remove `runtime`"
+)]
+pub trait TokioHandle {}
+
+/// The items of `each = x in expr`. The bound puts the error for borrowed ones on that expression.
+pub fn owned_items<I: IntoIterator<Item: 'static>>(items: I) -> Collected<I::Item> {
+    collect(items)
+}
+
+/// `BoundedTeardown`, with a message about a bare `#[teardown]` field.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no teardown of its own",
+    label = "a field with no steps must implement `BoundedTeardown`",
+    note = "give the field steps, as in `#[teardown(shutdown = client.close())]`, with `each = client` for a collection",
+    note = "if dropping it is all there is to do, write `shutdown = drop(client)`",
+    note = "an `Arc` never has one, since a forgotten clone would skip it: give it steps, or use `SharedTeardown`"
+)]
+pub trait OwnTeardown: Sized {
+    /// The plan and the order both come through this, so that a missing impl is reported once.
+    const NESTED: Nested<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: BoundedTeardown> OwnTeardown for T {
+    const NESTED: Nested<T> = Nested {
+        plan: nest,
+        order: T::teardown_order,
+    };
+}
+
+#[derive(Debug)]
+pub struct Nested<T> {
+    plan: fn(T) -> Plan,
+    pub(crate) order: fn() -> Order,
+}
+
+impl<T> Nested<T> {
+    pub fn plan(self, value: T) -> Plan {
+        (self.plan)(value)
+    }
+}

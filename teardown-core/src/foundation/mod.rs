@@ -1,0 +1,9 @@
+//! What every other layer stands on: locks and clocks, panic containment, escaping and the OS.
+
+pub(crate) mod escape;
+pub(crate) mod handler;
+pub(crate) mod notifier;
+pub(crate) mod platform;
+pub(crate) mod sync;
+pub(crate) mod time;
+pub(crate) mod unwind;
