@@ -1,7 +1,7 @@
 //! Users store this format, so these tests change only by gaining fields.
 
 use serde_json::{Value, json};
-use teardown_core::{BoundedShutdown, Fatal};
+use teardown_core::{BoundedShutdown, Fatal, Group};
 
 use crate::support::*;
 
@@ -46,6 +46,76 @@ fn version_1_is_what_the_manual_shows() {
     steady(&mut stored);
     steady(&mut shown);
     assert_eq!(stored, shown, "{stored:#}");
+}
+
+/// Fails unless `today` has every field of `released`, with the same value. It may have more.
+fn assert_keeps(today: &Value, released: &Value, at: &str) {
+    match (today, released) {
+        (Value::Object(today), Value::Object(released)) => {
+            for (key, value) in released {
+                let at = format!("{at}.{key}");
+                let kept = today.get(key).unwrap_or_else(|| panic!("{at} is gone"));
+                assert_keeps(kept, value, &at);
+            }
+        }
+        (Value::Array(today), Value::Array(released)) if today.len() == released.len() => {
+            for (index, (today, released)) in today.iter().zip(released).enumerate() {
+                assert_keeps(today, released, &format!("{at}[{index}]"));
+            }
+        }
+        _ => assert_eq!(today, released, "{at}"),
+    }
+}
+
+/// The first release wrote `released-report.json` for this same teardown. Never edit that file.
+#[test]
+fn every_field_of_a_released_report_keeps_its_name_and_meaning() {
+    let new = || BoundedShutdown::new("");
+    let refused = || Err::<(), _>("refused");
+    let mut clients = Group::new().name("Service");
+    let completed = healthy().await_termination(|_| true).release(|| ());
+    clients.add("completed", completed);
+    clients.add(
+        "failed",
+        new().shutdown(refused).await_termination(|_| true),
+    );
+    clients.add(
+        "fatal",
+        new().release(|| Err::<(), _>(Fatal::new("corrupt"))),
+    );
+    clients.add(
+        "panicked",
+        new().shutdown(|| -> () { panic!("on purpose") }),
+    );
+    clients.add("incomplete", new().await_termination(|_| false));
+    clients.add(
+        "abandoned",
+        stuck().release(|| Err::<(), _>("connection reset")),
+    );
+    clients.add("not started", healthy().timeout(Default::default()));
+    clients.add("items\n\"", vec![healthy(), healthy()]);
+
+    let mut today = serde_json::to_value(close_within(SHORT, clients)).unwrap();
+    let mut released: Value = serde_json::from_str(include_str!("released-report.json")).unwrap();
+    for report in [&mut today, &mut released] {
+        // The times are microseconds, and count from the start of the teardown.
+        let second = 1_000_000;
+        let time = |pointer| report.pointer(pointer).and_then(Value::as_u64).unwrap();
+        assert_eq!(time("/timeout_us"), second);
+        let given_up =
+            time("/entries/5/steps/0/began_us") + time("/entries/5/failures/0/waited_us");
+        let times = [
+            second,
+            given_up + 1,
+            time("/entries/5/steps/1/began_us") + 1,
+            time("/entries/5/steps/1/ended_us") + 1,
+            time("/elapsed_us") + 1,
+            30 * second,
+        ];
+        assert!(times.is_sorted(), "{times:?}");
+        steady(report);
+    }
+    assert_keeps(&today, &released, "report");
 }
 
 #[test]
