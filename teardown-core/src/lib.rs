@@ -73,7 +73,9 @@
 //! | feature | adds |
 //! |---|---|
 //! | `tokio` (default) | the tokio context around steps and drops, and impls for tokio's types |
-//! | `tokio-util` | impls for `CancellationToken` and `TaskTracker` |
+//! | `tokio-util` | impls for `CancellationToken`, `TaskTracker` and `AbortOnDropHandle` |
+//! | `tokio-process` | the impl for tokio's `Child`, and `Subprocess` around one |
+//! | `await-trace` | the chain of awaits that a stuck async step is pending in. It adds cooked-waker, which is MPL-2.0 |
 //! | `signal` | the `signal` module, on Unix |
 //! | `serde` | `Serialize` for [`Report`] |
 //! | `testing` | the `testing` module: a fake client for testing your own wiring |

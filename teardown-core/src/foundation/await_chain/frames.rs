@@ -1,0 +1,268 @@
+//! Turns printed backtraces into the few lines that say what a future awaits.
+//!
+//! std gives a backtrace only as text. A frame has a full path for a name if it comes from the
+//! symbol table or from full debug info, and a bare one such as `{async_fn#0}` if it comes from line
+//! tables. Then it has a source file, so one of the two always says whose code it is.
+
+/// The function that made the capturing poll. The frames beyond it are the executor's.
+const OUTERMOST: &str = "poll_and_capture";
+/// That function's file, below this crate's `src`.
+const OUTERMOST_FILE: &str = "foundation/await_chain/waker.rs";
+
+const HIDDEN_CRATES: [&str; 5] = ["core", "std", "alloc", "cooked_waker", "teardown_core"];
+
+/// Parts of tokio that only pass a poll on.
+const TOKIO_WRAPPERS: [&str; 5] = [
+    "tokio::future::",
+    "tokio::macros::",
+    "tokio::task::coop::",
+    "tokio::task::task_local::",
+    "tokio::time::timeout::",
+];
+
+/// A longer chain loses its middle.
+const MOST_FRAMES: usize = 12;
+
+struct Frame<'a> {
+    symbol: &'a str,
+    /// `file:line`, with forward slashes.
+    location: Option<String>,
+}
+
+#[derive(PartialEq)]
+enum Owner {
+    Hidden,
+    Tokio,
+    /// The program, or a client's crate.
+    Other,
+}
+
+/// The lines of each backtrace. Those that repeat an earlier one, as in a `join_all`, are left out.
+pub(super) fn lines(backtraces: impl Iterator<Item = String>) -> Vec<String> {
+    let mut chains: Vec<Vec<String>> = Vec::new();
+    for chain in backtraces.filter_map(|text| chain(&text)) {
+        if !chains.contains(&chain) {
+            chains.push(chain);
+        }
+    }
+    for chain in chains.iter_mut().skip(1) {
+        chain[0].insert_str(0, "and ");
+    }
+    chains.concat()
+}
+
+/// `None` if there are no symbols, or none that are worth showing.
+fn chain(backtrace: &str) -> Option<Vec<String>> {
+    let mut frames = parse(backtrace);
+    let end = frames
+        .iter()
+        .position(|frame| frame.symbol.contains(OUTERMOST))?;
+    let own_folder = (frames[end].location.take())
+        .and_then(|location| Some(location.split_once(OUTERMOST_FILE)?.0.to_owned()));
+    let owner = |frame: &Frame<'_>| frame.owner(own_folder.as_deref());
+    let frames = &frames[..end];
+
+    // Of tokio's frames at the leaf, the outermost is the call that the program made.
+    let leaf = (frames
+        .iter()
+        .take_while(|frame| owner(frame) != Owner::Other))
+    .filter_map(Frame::name)
+    .filter(|name| name.starts_with("tokio::"))
+    .filter(|name| {
+        !TOKIO_WRAPPERS
+            .iter()
+            .any(|wrapper| name.starts_with(wrapper))
+    })
+    .last();
+    let callers = frames.iter().filter(|frame| owner(frame) == Owner::Other);
+    let mut callers: Vec<_> = callers.filter_map(Frame::line).collect();
+    callers.dedup();
+    if callers.len() > MOST_FRAMES {
+        let middle = MOST_FRAMES / 2..callers.len() - MOST_FRAMES / 2;
+        let gap = format!("({} more)", middle.len());
+        callers.splice(middle, [gap]);
+    }
+
+    let mut callers = callers.into_iter();
+    let first = match leaf {
+        Some(leaf) => format!("awaiting {leaf}"),
+        None => format!("pending {}", callers.next()?),
+    };
+    let rest = callers.map(|line| format!("  {line}"));
+    Some(std::iter::once(first).chain(rest).collect())
+}
+
+fn parse(backtrace: &str) -> Vec<Frame<'_>> {
+    let mut frames: Vec<Frame<'_>> = Vec::new();
+    for line in backtrace.lines().map(str::trim) {
+        if let (Some(place), Some(frame)) = (line.strip_prefix("at "), frames.last_mut()) {
+            frame.location = Some(without_column(place).replace('\\', "/"));
+        } else {
+            let numbered = line
+                .split_once(": ")
+                .filter(|(number, _)| is_number(number));
+            frames.push(Frame {
+                symbol: numbered.map_or(line, |(_, symbol)| symbol),
+                location: None,
+            });
+        }
+    }
+    frames
+}
+
+fn without_column(place: &str) -> &str {
+    let has_line = |rest: &str| {
+        rest.rsplit_once(':')
+            .is_some_and(|(_, line)| is_number(line))
+    };
+    match place.rsplit_once(':') {
+        Some((rest, _)) if has_line(rest) => rest,
+        _ => place,
+    }
+}
+
+fn is_number(text: &str) -> bool {
+    text.parse::<u32>().is_ok()
+}
+
+impl Frame<'_> {
+    fn owner(&self, own_folder: Option<&str>) -> Owner {
+        let name = self.name().unwrap_or_default();
+        let first_segment = name.split("::").next().unwrap_or_default();
+        let is_in = |folder| self.location.as_ref().is_some_and(|at| at.contains(folder));
+        if first_segment == "tokio" || is_in("/tokio-1.") {
+            Owner::Tokio
+        } else if HIDDEN_CRATES.contains(&first_segment)
+            || (name.is_empty() && self.location.is_none())
+            || [
+                "/library/core/",
+                "/library/std/",
+                "/library/alloc/",
+                "/cooked-waker-",
+            ]
+            .into_iter()
+            .chain(own_folder)
+            .any(is_in)
+        {
+            Owner::Hidden
+        } else {
+            Owner::Other
+        }
+    }
+
+    /// The function's path as the source has it, or a future's type. `None` for a bare name.
+    fn name(&self) -> Option<String> {
+        let path = match self.symbol.strip_prefix('<') {
+            Some(qualified) => {
+                let qualified = without_generics(qualified);
+                let (receiver, method) = qualified.split_once('>')?;
+                let (owner, implemented) = receiver.split_once(" as ").unwrap_or((receiver, ""));
+                let owner = owner.trim_start_matches('&').trim_start_matches("mut ");
+                if implemented.ends_with("::Future") {
+                    owner.to_owned()
+                } else if implemented.starts_with("teardown_core::") {
+                    format!("a step of {owner}")
+                } else {
+                    format!("{owner}{method}")
+                }
+            }
+            None => without_generics(self.symbol),
+        };
+        let is_named = |segment: &&str| !segment.is_empty() && !segment.starts_with('{');
+        let segments: Vec<_> = path.split("::").filter(is_named).collect();
+        (segments.len() > 1).then(|| segments.join("::"))
+    }
+
+    fn line(&self) -> Option<String> {
+        let location = self.location.as_deref().map(|location| {
+            let in_registry = location.split_once("/registry/src/");
+            let in_package = in_registry.and_then(|(_, rest)| rest.split_once('/'));
+            in_package.map_or(location.trim_start_matches("./"), |(_, rest)| rest)
+        });
+        match (self.name(), location) {
+            (Some(name), Some(location)) => Some(format!("in {name} at {location}")),
+            (Some(name), None) => Some(format!("in {name}")),
+            (None, location) => Some(format!("at {}", location?)),
+        }
+    }
+}
+
+/// Removes each `<..>`. A `>` that closes nothing stays.
+fn without_generics(symbol: &str) -> String {
+    let mut depth = 0_usize;
+    let symbol = symbol.replace("->", "");
+    let outside = symbol.chars().filter(|&c| {
+        let is_outside = depth == 0 && c != '<';
+        match c {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        is_outside
+    });
+    outside.collect()
+}
+
+#[cfg(all(test, not(teardown_model)))]
+mod tests {
+    fn lines(backtraces: &[&str]) -> Vec<String> {
+        super::lines(backtraces.iter().map(|&text| text.to_owned()))
+    }
+
+    #[test]
+    fn line_tables_give_the_leaf_and_the_places_above_it() {
+        let backtrace = "
+           0: clone
+                     at /lib/src/foundation/await_chain/waker.rs:24:29
+           1: {closure#0}<alloc::boxed::Box<W>>
+                     at /home/a/.cargo/registry/src/index/cooked-waker-5.0.0/src/lib.rs:258:38
+           2: __rust_try
+           3: <tokio::sync::batch_semaphore::Acquire as core::future::future::Future>::poll
+           4: tokio::sync::semaphore::Semaphore::acquire::{{closure}}
+           5: {async_fn#0}
+                     at /home/a/.cargo/registry/src/index/pool-1.2.0/src/lib.rs:6:68
+           6: poll<app::{impl#0}::flush::{async_fn_env#0}>
+                     at /home/a/.cargo/registry/src/index/tokio-1.55.0/src/future/maybe_done.rs:65:63
+           7: {async_block#0}
+                     at ./src/main.rs:8:59
+           8: {closure#0}
+                     at /lib/src/engine/run/task.rs:15:12
+           9: poll_and_capture<()>
+                     at /lib/src/foundation/await_chain/waker.rs:58:18
+          10: app::main";
+        let expected = [
+            "awaiting tokio::sync::semaphore::Semaphore::acquire",
+            "  at pool-1.2.0/src/lib.rs:6",
+            "  at src/main.rs:8",
+        ];
+        assert_eq!(lines(&[backtrace]), expected);
+    }
+
+    #[test]
+    fn symbols_alone_give_names_and_each_leaf_is_shown_once() {
+        let sleep = "
+           0: <tokio::time::sleep::Sleep as core::future::future::Future>::poll
+           1: <tokio::future::maybe_done::MaybeDone<Fut> as core::future::future::Future>::poll
+           2: <app::Pool<fn() -> u8>>::close::<u8>::{closure#0}
+           3: <app::Service as teardown_core::api::BoundedTeardown>::into_plan::{{closure}}
+           4: teardown_core::foundation::await_chain::waker::poll_and_capture";
+        let own = "
+           0: core::ops::function::FnOnce::call_once
+           1: <app::Latch<T> as core::future::future::Future>::poll
+           2: teardown_core::foundation::await_chain::waker::poll_and_capture";
+        let expected = [
+            "awaiting tokio::time::sleep::Sleep",
+            "  in app::Pool::close",
+            "  in a step of app::Service",
+            "and pending in app::Latch",
+        ];
+        assert_eq!(lines(&[sleep, sleep, own]), expected);
+    }
+
+    #[test]
+    fn a_backtrace_without_symbols_gives_nothing() {
+        let stripped =
+            "   0: <unknown>\n   1: <unknown>\n   2: start_thread\n   at ./nptl/a.c:442:8";
+        assert!(lines(&[stripped, "unsupported backtrace", ""]).is_empty());
+    }
+}
