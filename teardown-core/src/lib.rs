@@ -42,7 +42,9 @@
 //! 6. **Nothing is hidden.** Every error and panic is in the [`Report`], and stops no other field.
 //!    What ends after its give-up is logged.
 //! 7. **A stuck field does not starve those after it.** Part of the budget is kept back for them.
-//! 8. **The process can exit.** No stuck step holds up `main`'s return or a tokio runtime's drop.
+//! 8. **The process can exit.** The library's threads hold up neither `main`'s return nor a tokio
+//!    runtime's drop. That drop does wait for tokio's own threads, as when a step is stuck in
+//!    `tokio::fs` or stdin or a task of yours blocks. An installed `Lifecycle` lifts that limit.
 //! 9. **Free until used.** Deriving adds no field, thread or allocation to the value.
 //!
 //! # Limits
@@ -54,7 +56,6 @@
 //! - A value nested more than 256 levels deep is leaked, and reported as failed.
 //! - With `panic = "abort"`, a step's panic ends the process.
 //! - Deadlines use real time, not tokio's paused clock.
-//! - A blocked tokio task of your own still holds up its runtime's drop.
 //!
 //! # Where to look
 //!
@@ -76,7 +77,8 @@
 //! | `tokio-util` | impls for `CancellationToken`, `TaskTracker` and `AbortOnDropHandle` |
 //! | `tokio-process` | the impl for tokio's `Child`, and `Subprocess` around one |
 //! | `await-trace` | the chain of awaits that a stuck async step is pending in. It adds cooked-waker, which is MPL-2.0 |
-//! | `signal` | the `signal` module, on Unix |
+//! | `lifecycle` | the `lifecycle` module: from the signal to the process's exit |
+//! | `signal` | the `signal` module: SIGTERM and SIGINT alone, on Unix |
 //! | `serde` | `Serialize` for [`Report`] |
 //! | `testing` | the `testing` module: a fake client for testing your own wiring |
 //!
@@ -100,8 +102,10 @@ mod schedule;
 mod step;
 
 pub mod gate;
+#[cfg(feature = "lifecycle")]
+pub mod lifecycle;
 pub mod reaper;
-#[cfg(all(feature = "signal", unix))]
+#[cfg(feature = "signal")]
 pub mod signal;
 #[cfg(feature = "testing")]
 pub mod testing;

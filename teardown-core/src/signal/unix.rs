@@ -1,13 +1,10 @@
-//! SIGTERM and SIGINT: the first starts the teardown, and the next cuts it short.
-//!
-//! Unix only. It needs no async runtime. See [`Signals`].
-
 use std::collections::VecDeque;
 use std::sync::{Arc, PoisonError};
 use std::{fmt, io, thread};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::kind::Signal;
 use crate::api::Interrupter;
 use crate::engine::plan::Options;
 use crate::foundation::notifier::Notifier;
@@ -18,28 +15,10 @@ use crate::foundation::sync::Mutex;
 /// Handlers belong to the process, so this is a static with a std lock, outside any model.
 static INBOXES: std::sync::Mutex<Option<Vec<Arc<Inbox>>>> = std::sync::Mutex::new(None);
 
-/// A request to shut down.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Signal {
-    /// SIGTERM, as sent by Kubernetes, systemd and `kill`.
-    Terminate,
-    /// SIGINT, as sent by Ctrl-C.
-    Interrupt,
-}
-
-impl fmt::Display for Signal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Terminate => "SIGTERM",
-            Self::Interrupt => "SIGINT",
-        })
-    }
-}
-
 /// Keeps each SIGTERM and SIGINT until a wait consumes it.
 ///
-/// Clones share the signals kept. Each [`install`](Self::install) hears every signal separately.
+/// It catches no other signal. Clones share the signals kept. Each [`install`](Self::install) hears
+/// every signal separately.
 ///
 /// # Examples
 ///
