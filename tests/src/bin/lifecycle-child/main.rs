@@ -1,0 +1,15 @@
+//! A service under an installed `Lifecycle`, with the faults that its command line names. The
+//! `lifecycle` tests run it, and send it real signals once it has printed `ready`.
+
+#[cfg(target_os = "linux")]
+mod clients;
+#[cfg(target_os = "linux")]
+mod service;
+#[cfg(target_os = "linux")]
+mod words;
+
+#[cfg(target_os = "linux")]
+use service::main;
+
+#[cfg(not(target_os = "linux"))]
+fn main() {}

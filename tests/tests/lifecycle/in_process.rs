@@ -1,0 +1,130 @@
+//! A `Lifecycle` that is not installed.
+
+use std::pin::pin;
+use std::sync::mpsc::{self, TryRecvError};
+use std::thread;
+use std::time::Duration;
+
+use futures_lite::future::{block_on, poll_once};
+use teardown_core::lifecycle::Lifecycle;
+use teardown_core::{BoundedShutdown, BoundedTeardown, Plan, Status};
+use teardown_tests::latch::Latch;
+
+fn healthy() -> BoundedShutdown {
+    BoundedShutdown::new("client").shutdown(|| ())
+}
+
+#[test]
+fn the_first_request_wins_and_lasts() {
+    let lifecycle = Lifecycle::new();
+    assert!(!lifecycle.is_requested() && lifecycle.reason().is_none());
+    assert_eq!(lifecycle.wait_timeout(Duration::from_millis(1)), None);
+
+    lifecycle.clone().request("first");
+    lifecycle.request_failure("second");
+    let reason = lifecycle.reason().unwrap();
+    assert!(lifecycle.is_requested() && !reason.is_failure());
+    assert_eq!(reason.to_string(), "first");
+    assert_eq!(lifecycle.wait(), reason);
+    assert_eq!(lifecycle.wait_timeout(Duration::MAX).unwrap(), reason);
+    assert_eq!(block_on(lifecycle.wait_async()), reason);
+    assert_eq!(*lifecycle.run(healthy()).reason(), reason);
+}
+
+#[test]
+fn a_request_wakes_threads_and_tasks() {
+    let lifecycle = Lifecycle::new();
+    let mut task = Box::pin(lifecycle.wait_async());
+    assert!(block_on(poll_once(&mut task)).is_none());
+    thread::scope(|scope| {
+        let waits = [
+            scope.spawn(|| lifecycle.wait()),
+            scope.spawn(|| block_on(task)),
+        ];
+        lifecycle.request("now");
+        assert_eq!(
+            waits.map(|wait| wait.join().unwrap().to_string()),
+            ["now"; 2]
+        );
+    });
+}
+
+#[test]
+fn a_reason_cannot_forge_a_line() {
+    let lifecycle = Lifecycle::new();
+    lifecycle.request("a\nb\u{1b}[31m");
+    assert_eq!(lifecycle.wait().to_string(), r"a\nb\u{1b}[31m");
+}
+
+#[test]
+fn the_exit_code_is_0_only_for_a_clean_report_and_no_failure() {
+    for (is_failure, is_clean, code) in [(false, true, 0), (true, true, 1), (false, false, 1)] {
+        let lifecycle = Lifecycle::new();
+        if is_failure {
+            lifecycle.request_failure("why");
+        } else {
+            lifecycle.request("why");
+        }
+        let client = BoundedShutdown::new("client").await_termination(move |_| is_clean);
+        let ended = block_on(lifecycle.run_async(client));
+        assert_eq!(
+            (ended.exit_code(), ended.report().is_clean()),
+            (code, is_clean)
+        );
+    }
+}
+
+#[test]
+fn a_critical_guard_requests_a_failure_unless_it_is_disarmed() {
+    let lifecycle = Lifecycle::new();
+    lifecycle.critical("migration").disarm();
+    assert!(!lifecycle.is_requested());
+
+    drop(lifecycle.critical("consumer"));
+    let reason = lifecycle.wait();
+    assert!(reason.is_failure() && reason.to_string().contains("consumer"));
+}
+
+#[test]
+fn the_value_is_untouched_until_the_request() {
+    #[derive(BoundedTeardown)]
+    struct Service {
+        #[teardown(drop_first)]
+        jobs: mpsc::Sender<()>,
+        #[teardown]
+        client: BoundedShutdown,
+    }
+
+    let (lifecycle, closed) = (Lifecycle::new(), Latch::new());
+    let (jobs, queue) = mpsc::channel();
+    let client = BoundedShutdown::new("client").shutdown(closed.raiser());
+    let mut run = pin!(lifecycle.run_async(Service { jobs, client }));
+    assert!(block_on(poll_once(&mut run)).is_none());
+    assert_eq!(queue.try_recv(), Err(TryRecvError::Empty));
+
+    lifecycle.request("now");
+    assert_eq!(block_on(run).exit_code(), 0);
+    assert_eq!(
+        (queue.try_recv(), closed.count()),
+        (Err(TryRecvError::Disconnected), 1)
+    );
+}
+
+#[test]
+fn a_panic_in_into_plan_is_in_the_report() {
+    struct Broken;
+
+    impl BoundedTeardown for Broken {
+        fn into_plan(self) -> Plan {
+            panic!("on purpose")
+        }
+    }
+
+    let lifecycle = Lifecycle::new();
+    lifecycle.request("now");
+    let ended = lifecycle.run(Broken);
+    assert_eq!(
+        ended.report().entries().next().unwrap().status(),
+        Status::Panicked
+    );
+}

@@ -1,0 +1,13 @@
+//! `Lifecycle`: in this process, and installed in child processes that get real signals.
+
+#[cfg(target_os = "linux")]
+mod child;
+#[cfg(target_os = "linux")]
+mod hangs;
+mod in_process;
+#[cfg(target_os = "linux")]
+mod stops;
+#[cfg(target_os = "linux")]
+mod systemd;
+#[cfg(target_os = "linux")]
+mod termination_log;

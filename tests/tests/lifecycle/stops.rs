@@ -1,0 +1,195 @@
+//! The ways in which a shutdown is requested, and cut short.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+use std::time::Duration;
+use std::{fs, thread};
+
+use rustix::process::{Pid, Signal};
+
+use crate::child::{BOUND, PROGRAM, setup, setup_with, start, within};
+
+#[test]
+fn each_signal_stops_it_cleanly_on_any_runtime() {
+    let signals = [
+        (Signal::TERM, "SIGTERM"),
+        (Signal::INT, "SIGINT"),
+        (Signal::HUP, "SIGHUP"),
+    ];
+    for runtime in ["blocking", "tokio", "current-thread"] {
+        for (signal, name) in signals {
+            let mut child = start(&format!("{runtime} hangup"));
+            child.signal(signal);
+            (child.exit().assert_closed(0))
+                .assert_said(&format!("shutdown on {name}\n"))
+                .assert_said("2 of 2 completed");
+        }
+    }
+}
+
+#[test]
+fn returning_from_main_prints_nothing() {
+    let exit = start("tokio returns").terminate();
+    assert_eq!(exit.assert_closed(0).stderr, "");
+}
+
+#[test]
+fn sighup_is_left_alone_unless_it_is_asked_for() {
+    let mut child = start("also-signals");
+    child.signal(Signal::HUP);
+    assert_eq!(child.exit().status.signal(), Some(Signal::HUP.as_raw()));
+}
+
+#[test]
+fn signals_does_not_hear_the_sighup_that_a_lifecycle_catches() {
+    let mut child = start("hangup also-signals waits-for-a-line");
+    child.signal(Signal::HUP);
+    child.wait_for("began");
+    child.signal(Signal::INT);
+    child.wait_for("heard SIGINT");
+}
+
+#[test]
+fn a_request_from_code_stops_it_cleanly() {
+    let exit = start("requests").exit();
+    exit.assert_closed(0)
+        .assert_said("shutdown on request: the job is done\n");
+}
+
+#[test]
+fn a_failed_step_is_code_1() {
+    start("failing=1")
+        .terminate()
+        .assert_closed(1)
+        .assert_said("2 of 3 completed");
+}
+
+#[test]
+fn a_signal_repeated_at_once_interrupts_nothing() {
+    let mut child = start("waits-for-a-line");
+    child.signal(Signal::TERM);
+    // Of another kind, so that the OS cannot merge the two.
+    child.signal(Signal::INT);
+    child.wait_for("began");
+    thread::sleep(Duration::from_millis(400));
+    child.send_line();
+    child
+        .exit()
+        .assert_closed(0)
+        .assert_said("3 of 3 completed");
+}
+
+#[test]
+fn the_first_signal_after_a_request_from_code_interrupts_nothing() {
+    let mut child = start("requests waits-for-a-line");
+    child.wait_for("began");
+    child.signal_again(Signal::INT);
+    thread::sleep(Duration::from_millis(400));
+    child.send_line();
+    child.exit().assert_closed(0).assert_said("the job is done");
+}
+
+#[test]
+fn a_second_signal_interrupts_the_teardown_and_the_release_runs() {
+    let mut child = start("stuck grace=5000");
+    child.signal(Signal::INT);
+    child.wait_for("began");
+    child.signal_again(Signal::INT);
+    let exit = child.exit();
+    assert!(
+        exit.assert_closed(1)
+            .assert_said("interrupted")
+            .printed("released")
+    );
+}
+
+#[test]
+fn a_second_signal_before_run_ends_the_process_at_once() {
+    let mut child = start("start-up=hangs options-timeout=600000 grace=600000");
+    child.signal(Signal::TERM);
+    thread::sleep(Duration::from_secs(1));
+    child.signal(Signal::TERM);
+    (child.exit().assert_code(1)).assert_said("on a second signal: start-up has not reached `run`");
+}
+
+#[test]
+fn a_second_signal_does_not_wait_out_the_budget_for_a_runtimes_drop() {
+    let mut child = start("tokio blocked-task returns");
+    child.signal(Signal::TERM);
+    child.wait_for("returning 0");
+    child.signal_again(Signal::TERM);
+    child.exit().assert_closed(1);
+}
+
+#[test]
+fn a_critical_task_that_ends_in_any_way_stops_it_with_code_1() {
+    let ends = [
+        ("returns", "ended"),
+        ("fails", "ended"),
+        ("panics", "panicked"),
+        ("is-aborted", "ended"),
+    ];
+    for (end, word) in ends {
+        let exit = setup(&format!("tokio critical={end}")).spawn().exit();
+        let line = format!("shutdown on a failure: critical task `consumer` {word}\n");
+        exit.assert_closed(1).assert_said(&line);
+        assert_eq!(exit.log, line);
+    }
+}
+
+#[test]
+fn a_critical_task_that_ends_after_the_signal_is_no_failure() {
+    start("tokio critical=runs returns")
+        .terminate()
+        .assert_closed(0);
+}
+
+#[test]
+fn a_second_install_is_an_error_that_names_the_fix() {
+    let exit = start("installs-twice").terminate();
+    assert!(
+        exit.assert_closed(0).stdout[0].contains("clone that one"),
+        "{exit:#?}"
+    );
+}
+
+/// The kernel drops a signal to PID 1 that has no handler, so the process cannot end by raising one.
+#[test]
+fn it_stops_as_pid_1() {
+    let unshare = |program| {
+        let mut command = Command::new("unshare");
+        command.args([
+            "--user",
+            "--map-root-user",
+            "--pid",
+            "--fork",
+            "--kill-child",
+            program,
+        ]);
+        command
+    };
+    if !unshare("true")
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
+        return eprintln!("skipped: this machine allows no PID namespace");
+    }
+    let terminate = |words| {
+        let mut child = setup_with(unshare(PROGRAM), words).start();
+        let outer = child.pid.as_raw_nonzero();
+        let inner = fs::read_to_string(format!("/proc/{outer}/task/{outer}/children")).unwrap();
+        let status = fs::read_to_string(format!("/proc/{}/status", inner.trim())).unwrap();
+        assert!(
+            status
+                .lines()
+                .any(|line| line.starts_with("NSpid") && line.ends_with("\t1"))
+        );
+        child.pid = Pid::from_raw(inner.trim().parse().unwrap()).unwrap();
+        child.terminate()
+    };
+    terminate("tokio").assert_closed(0);
+    within(BOUND, || {
+        terminate("timeout=500 tokio blocked-task returns")
+    })
+    .assert_closed(1);
+}
