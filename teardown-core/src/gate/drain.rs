@@ -5,18 +5,19 @@ use std::panic::resume_unwind;
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
-use super::GateError;
-use super::door::Door;
+use super::error::GateError;
+use super::passes::Passes;
 use crate::foundation::sync::Mutex;
 
-/// Where a drain's result is left. Its callers hold it, as the next drain may begin before they wake.
+/// A drain's result. Each caller holds it, since the next drain may begin before that caller wakes.
 type Answer<T> = Arc<OnceLock<Result<T, GateError>>>;
 
-/// The drain under way, if any. The door's flags change only under this lock.
+/// The drain under way, if any. The flags of `Passes` change only under this lock.
 pub(super) struct Drains<T> {
     current: Mutex<Option<Drain<T>>>,
 }
 
+/// It has at least one caller. A closure runs only with no pass out, and only the leader's.
 struct Drain<T> {
     /// In order of arrival. The first leads: it is the one to run its closure.
     callers: BTreeSet<u64>,
@@ -33,13 +34,13 @@ impl<T> Drains<T> {
     }
 
     /// Joins the drain under way, or begins one.
-    pub(super) fn join<'a>(&'a self, door: &'a Door) -> Result<Caller<'a, T>, GateError> {
+    pub(super) fn join<'a>(&'a self, passes: &'a Passes) -> Result<Caller<'a, T>, GateError> {
         let mut current = self.current.lock();
-        if door.is_closed() {
+        if passes.is_closed() {
             return Err(GateError::Closed);
         }
         let drain = current.get_or_insert_with(|| {
-            door.begin_drain();
+            passes.begin_drain();
             Drain {
                 callers: BTreeSet::new(),
                 arrivals: 0,
@@ -51,18 +52,18 @@ impl<T> Drains<T> {
         drain.callers.insert(drain.arrivals);
         Ok(Caller {
             drains: self,
-            door,
+            passes,
             id: drain.arrivals,
             answer: Arc::clone(&drain.answer),
         })
     }
 
-    pub(super) fn close(&self, door: &Door) {
+    pub(super) fn close(&self, passes: &Passes) {
         // Under the lock, so a closure has either begun already or never will.
         let current = self.current.lock();
-        door.close();
+        passes.close();
         drop(current);
-        door.changed.notify();
+        passes.changed.notify();
     }
 
     pub(super) fn is_closure_running(&self) -> bool {
@@ -74,9 +75,9 @@ impl<T> Drains<T> {
 }
 
 /// What ends a caller's wait.
-pub(super) enum Turn {
+pub(super) enum WaitEnd {
     /// The passes are back and this caller leads.
-    Run,
+    RunClosure,
     /// Another caller's closure has ended.
     Answered,
     Closed,
@@ -85,25 +86,25 @@ pub(super) enum Turn {
 /// One call's part in a drain. Dropping it leaves the drain.
 pub(super) struct Caller<'a, T> {
     drains: &'a Drains<T>,
-    door: &'a Door,
+    passes: &'a Passes,
     id: u64,
     answer: Answer<T>,
 }
 
 impl<T> Caller<'_, T> {
     /// `None` while this caller must go on waiting.
-    pub(super) fn turn(&self) -> Option<Turn> {
+    pub(super) fn wait_end(&self) -> Option<WaitEnd> {
         let mut current = self.drains.current.lock();
-        let Some(drain) = self.own(&mut current) else {
-            return Some(Turn::Answered);
+        let Some(drain) = self.joined_drain(&mut current) else {
+            return Some(WaitEnd::Answered);
         };
         if drain.closure_running {
             None
-        } else if self.door.is_closed() {
-            Some(Turn::Closed)
-        } else if drain.callers.first() == Some(&self.id) && self.door.in_flight() == 0 {
+        } else if self.passes.is_closed() {
+            Some(WaitEnd::Closed)
+        } else if drain.callers.first() == Some(&self.id) && self.passes.in_flight() == 0 {
             drain.closure_running = true;
-            Some(Turn::Run)
+            Some(WaitEnd::RunClosure)
         } else {
             None
         }
@@ -119,9 +120,9 @@ impl<T> Caller<'_, T> {
         self.answer.get_or_init(|| answer);
         let mut current = self.drains.current.lock();
         *current = None;
-        self.door.reopen();
+        self.passes.reopen();
         drop(current);
-        self.door.changed.notify();
+        self.passes.changed.notify();
         if let Some(panic) = panic {
             resume_unwind(panic);
         }
@@ -137,7 +138,8 @@ impl<T> Caller<'_, T> {
             .expect("a drain that ends with callers left has an answer")
     }
 
-    fn own<'d>(&self, current: &'d mut Option<Drain<T>>) -> Option<&'d mut Drain<T>> {
+    /// The drain under way, if it is still the one that this caller joined.
+    fn joined_drain<'d>(&self, current: &'d mut Option<Drain<T>>) -> Option<&'d mut Drain<T>> {
         current
             .as_mut()
             .filter(|drain| Arc::ptr_eq(&drain.answer, &self.answer))
@@ -147,21 +149,21 @@ impl<T> Caller<'_, T> {
 impl<T> Drop for Caller<'_, T> {
     fn drop(&mut self) {
         let mut current = self.drains.current.lock();
-        let Some(drain) = self.own(&mut current) else {
+        let Some(drain) = self.joined_drain(&mut current) else {
             return;
         };
-        let led = drain.callers.first() == Some(&self.id);
+        let was_leader = drain.callers.first() == Some(&self.id);
         drain.callers.remove(&self.id);
-        if !led {
+        if !was_leader {
             return;
         }
         // An async leader can be cancelled in the middle of its closure.
         drain.closure_running = false;
         if drain.callers.is_empty() {
             *current = None;
-            self.door.reopen();
+            self.passes.reopen();
         }
         drop(current);
-        self.door.changed.notify();
+        self.passes.changed.notify();
     }
 }

@@ -2,19 +2,20 @@
 //!
 //! See [`Gate`].
 
-mod door;
 mod drain;
+mod error;
+mod passes;
 
 use std::convert::identity;
-use std::error::Error;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::door::Door;
-pub use self::door::Pass;
-use self::drain::{Drains, Turn};
+use self::drain::{Drains, WaitEnd};
+pub use self::error::GateError;
+pub use self::passes::Pass;
+use self::passes::Passes;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::foundation::time::deadline_after;
@@ -53,7 +54,7 @@ use crate::foundation::unwind::catch_async_as;
 /// # Ok::<(), teardown_core::gate::GateError>(())
 /// ```
 pub struct Gate<T = ()> {
-    door: Arc<Door>,
+    passes: Arc<Passes>,
     drains: Arc<Drains<T>>,
 }
 
@@ -62,7 +63,7 @@ impl<T> Gate<T> {
     #[must_use]
     pub fn new() -> Self {
         Self {
-            door: Arc::new(Door::new()),
+            passes: Arc::new(Passes::new()),
             drains: Arc::new(Drains::new()),
         }
     }
@@ -75,25 +76,25 @@ impl<T> Gate<T> {
     /// during a drain.
     #[inline]
     pub fn try_enter(&self) -> Result<Pass, GateError> {
-        self.door.enter()
+        self.passes.enter()
     }
 
     /// The number of passes that are held.
     #[must_use]
     pub fn in_flight(&self) -> usize {
-        self.door.in_flight()
+        self.passes.in_flight()
     }
 
     /// Whether a drain is waiting or running its closure, and the gate is not closed.
     #[must_use]
     pub fn is_draining(&self) -> bool {
-        self.door.is_draining()
+        self.passes.is_draining()
     }
 
     /// Whether [`close`](Self::close) was called.
     #[must_use]
     pub fn is_closed(&self) -> bool {
-        self.door.is_closed()
+        self.passes.is_closed()
     }
 
     /// Closes the gate for good, without waiting.
@@ -101,12 +102,12 @@ impl<T> Gate<T> {
     /// A drain that is still waiting ends at once with [`GateError::Closed`] and runs no closure.
     /// A closure that has begun runs on, and its callers get its result.
     pub fn close(&self) {
-        self.drains.close(&self.door);
+        self.drains.close(&self.passes);
     }
 
     fn await_idle(&self, timeout: Duration) -> bool {
         let idle = || (self.in_flight() == 0 && !self.drains.is_closure_running()).then_some(());
-        self.door
+        self.passes
             .changed
             .wait_until(deadline_after(timeout), idle)
             .is_some()
@@ -141,9 +142,12 @@ impl<T: Clone> Gate<T> {
         exclusive: impl FnOnce() -> T,
     ) -> Result<T, GateError> {
         let deadline = deadline_after(timeout);
-        let caller = self.drains.join(&self.door)?;
-        let turn = self.door.changed.wait_until(deadline, || caller.turn());
-        if must_run(turn)? {
+        let caller = self.drains.join(&self.passes)?;
+        let end = self
+            .passes
+            .changed
+            .wait_until(deadline, || caller.wait_end());
+        if must_run(end)? {
             caller.finish(catch_unwind(AssertUnwindSafe(exclusive)));
         }
         caller.result()
@@ -182,13 +186,13 @@ impl<T: Clone> Gate<T> {
         exclusive: impl FnOnce() -> F,
     ) -> Result<T, GateError> {
         let deadline = deadline_after(timeout);
-        let caller = self.drains.join(&self.door)?;
-        let turn = self
-            .door
+        let caller = self.drains.join(&self.passes)?;
+        let end = self
+            .passes
             .changed
-            .wait_until_async(deadline, || caller.turn())
+            .wait_until_async(deadline, || caller.wait_end())
             .await;
-        if must_run(turn)? {
+        if must_run(end)? {
             let ran = catch_async_as(async { exclusive().await }, identity).await;
             caller.finish(ran);
         }
@@ -196,11 +200,11 @@ impl<T: Clone> Gate<T> {
     }
 }
 
-fn must_run(turn: Option<Turn>) -> Result<bool, GateError> {
-    match turn {
-        Some(Turn::Run) => Ok(true),
-        Some(Turn::Answered) => Ok(false),
-        Some(Turn::Closed) => Err(GateError::Closed),
+fn must_run(end: Option<WaitEnd>) -> Result<bool, GateError> {
+    match end {
+        Some(WaitEnd::RunClosure) => Ok(true),
+        Some(WaitEnd::Answered) => Ok(false),
+        Some(WaitEnd::Closed) => Err(GateError::Closed),
         None => Err(GateError::TimedOut),
     }
 }
@@ -218,7 +222,7 @@ impl<T: Send + Sync + 'static> BoundedTeardown for Gate<T> {
 impl<T> Clone for Gate<T> {
     fn clone(&self) -> Self {
         Self {
-            door: Arc::clone(&self.door),
+            passes: Arc::clone(&self.passes),
             drains: Arc::clone(&self.drains),
         }
     }
@@ -239,30 +243,3 @@ impl<T> fmt::Debug for Gate<T> {
             .finish()
     }
 }
-
-/// Why a [`Gate`] refused an entry, or a drain gave no result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum GateError {
-    /// A drain is under way. The gate reopens when it ends.
-    Draining,
-    /// The gate is closed for good.
-    Closed,
-    /// This caller's timeout passed before there was a result.
-    TimedOut,
-    /// The closure of the drain that this caller joined panicked.
-    Panicked,
-}
-
-impl fmt::Display for GateError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Draining => "the gate is draining; try again once it reopens",
-            Self::Closed => "the gate is closed and will not reopen",
-            Self::TimedOut => "the drain timed out waiting for a pass or another caller's closure",
-            Self::Panicked => "the closure of the drain that this call joined panicked",
-        })
-    }
-}
-
-impl Error for GateError {}

@@ -2,14 +2,17 @@
 //!
 //! See [`Reaper`].
 
+mod error;
+mod shared;
 mod slot;
 mod slots;
 
-use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::error::AcquireError;
+use self::shared::Shared;
 pub use self::slot::Slot;
 use self::slots::Slots;
 use crate::api::nest::nest;
@@ -52,11 +55,6 @@ use crate::report::{Report, TeardownError};
 #[derive(Clone)]
 pub struct Reaper {
     shared: Arc<Shared>,
-}
-
-struct Shared {
-    slots: Slots,
-    on_fatal: Handler<TeardownError>,
 }
 
 impl Reaper {
@@ -106,8 +104,8 @@ impl Reaper {
     /// [`AcquireError::Closed`], also when that happens during the wait, or
     /// [`AcquireError::ZeroCapacity`].
     pub fn acquire(&self) -> Result<Slot, AcquireError> {
-        if let Some(place) = self.shared.slots.take_or_queue()? {
-            place.called.wait(|| place.claim())?;
+        if let Some(waiter) = self.shared.slots.take_or_queue()? {
+            waiter.notifier.wait(|| waiter.claim())?;
         }
         Ok(Slot::taken_from(&self.shared))
     }
@@ -122,23 +120,23 @@ impl Reaper {
         Ok(Slot::taken_from(&self.shared))
     }
 
-    /// Like [`acquire`](Self::acquire), but leaves the line after `timeout`.
+    /// Like [`acquire`](Self::acquire), but leaves the queue after `timeout`.
     ///
     /// # Errors
     ///
     /// [`AcquireError::TimedOut`], or those of `acquire`.
     pub fn acquire_timeout(&self, timeout: Duration) -> Result<Slot, AcquireError> {
         let deadline = deadline_after(timeout);
-        if let Some(place) = self.shared.slots.take_or_queue()? {
-            place
-                .called
-                .wait_until(deadline, || place.claim())
+        if let Some(waiter) = self.shared.slots.take_or_queue()? {
+            waiter
+                .notifier
+                .wait_until(deadline, || waiter.claim())
                 .ok_or(AcquireError::TimedOut)??;
         }
         Ok(Slot::taken_from(&self.shared))
     }
 
-    /// The async form of [`acquire`](Self::acquire), for any executor. It joins the same line, at
+    /// The async form of [`acquire`](Self::acquire), for any executor. It joins the same queue, at
     /// its first poll.
     ///
     /// # Errors
@@ -147,11 +145,11 @@ impl Reaper {
     ///
     /// # Cancel safety
     ///
-    /// Dropping the future loses its place in line and nothing else. A slot that it was already
-    /// handed goes to the next in line.
+    /// Dropping the future loses its place in the queue and nothing else. A slot that it was already
+    /// handed goes to the next caller.
     pub async fn acquire_async(&self) -> Result<Slot, AcquireError> {
-        if let Some(place) = self.shared.slots.take_or_queue()? {
-            place.called.wait_async(|| place.claim()).await?;
+        if let Some(waiter) = self.shared.slots.take_or_queue()? {
+            waiter.notifier.wait_async(|| waiter.claim()).await?;
         }
         Ok(Slot::taken_from(&self.shared))
     }
@@ -162,7 +160,7 @@ impl Reaper {
         self.shared.slots.available()
     }
 
-    /// The number of callers in line for a slot.
+    /// The number of callers that wait for a slot.
     #[must_use]
     pub fn waiting(&self) -> usize {
         self.shared.slots.waiting()
@@ -213,10 +211,10 @@ impl Reaper {
         items: impl IntoIterator<Item = (Slot, N, T)>,
         options: Options,
     ) -> Teardown {
-        let earlier = self.shared.slots.refuse();
+        let earlier = self.shared.slots.refuse_acquires();
         let mut group = Group::new().name("Reaper");
         for (slot, name, client) in items {
-            group.add(name.into(), slot.held_by(nest(client)));
+            group.add(name.into(), slot.hold_during(nest(client)));
         }
         if let Some(newest) = earlier {
             let shared = Arc::clone(&self.shared);
@@ -234,7 +232,7 @@ impl BoundedTeardown for Reaper {
     fn into_plan(self) -> Plan {
         let shared = Arc::clone(&self.shared);
         BoundedShutdown::new("Reaper")
-            .shutdown(move || _ = shared.slots.refuse())
+            .shutdown(move || _ = shared.slots.refuse_acquires())
             .await_termination(move |remaining| self.await_idle(remaining))
             .into_plan()
     }
@@ -249,30 +247,3 @@ impl fmt::Debug for Reaper {
             .finish()
     }
 }
-
-/// Why a [`Reaper`] gave no slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum AcquireError {
-    /// No slot is free now. Only [`Reaper::try_acquire`] gives this.
-    Full,
-    /// No slot became free in time.
-    TimedOut,
-    /// [`Reaper::close_all`] was called, or the reaper's teardown has begun.
-    Closed,
-    /// The reaper was created with no slots.
-    ZeroCapacity,
-}
-
-impl fmt::Display for AcquireError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Full => "all the reaper's slots are open or closing; `acquire` waits for one",
-            Self::TimedOut => "timed out waiting for a slot; all are open or still closing",
-            Self::Closed => "the reaper is closed and gives out no more slots",
-            Self::ZeroCapacity => "the reaper has no slots; give `Reaper::new` at least 1",
-        })
-    }
-}
-
-impl Error for AcquireError {}

@@ -1,9 +1,9 @@
-//! One slot, from its acquiring to the physical end of its client's close.
+//! One slot, from when it is acquired until its client has really closed.
 
 use std::fmt;
 use std::sync::Arc;
 
-use super::Shared;
+use super::shared::Shared;
 use crate::api::BoundedTeardown;
 use crate::api::nest::nest;
 use crate::engine::plan::watch::Watcher;
@@ -43,9 +43,9 @@ impl Slot {
 
     /// Starts the client's teardown, under its own timeout, and returns without waiting.
     ///
-    /// The slot is free once every step, release and drop has really ended, which for a stuck client
-    /// is later than its give-up. Failures are logged with paths that begin with `name`; a panic or a fatal error also
-    /// goes to [`Reaper::on_fatal`](super::Reaper::on_fatal).
+    /// The slot is free once every step, release and drop has really ended, which for a stuck
+    /// client is later than its give-up. Failures are logged with paths that begin with `name`; a
+    /// panic or a fatal error also goes to [`Reaper::on_fatal`](super::Reaper::on_fatal).
     ///
     /// If no worker is free and the OS refuses a thread, the client is closed on this thread, with
     /// no bound, rather than left open.
@@ -59,17 +59,17 @@ impl Slot {
         }
     }
 
-    /// Ties the slot to a plan whose failures someone will read in a report.
-    pub(super) fn held_by(self, plan: Plan) -> Plan {
+    /// Keeps the slot until the plan has ended. Its failures go to a report, and not to `on_fatal`.
+    pub(super) fn hold_during(self, plan: Plan) -> Plan {
         self.watch(plan, false)
     }
 
-    fn watch(mut self, plan: Plan, is_unattended: bool) -> Plan {
+    fn watch(mut self, plan: Plan, calls_on_fatal: bool) -> Plan {
         self.close = Some(self.reaper.slots.begin_close());
-        let escalate_to = is_unattended.then(|| Arc::clone(&self.reaper));
+        let on_fatal_of = calls_on_fatal.then(|| Arc::clone(&self.reaper));
         plan.watched(Arc::new(Closing {
             slot: Mutex::new(Some(self)),
-            escalate_to,
+            on_fatal_of,
         }))
     }
 }
@@ -96,13 +96,13 @@ impl fmt::Debug for Slot {
 /// Owns the slot during a close, so that it also comes back if the plan is dropped unrun.
 struct Closing {
     slot: Mutex<Option<Slot>>,
-    escalate_to: Option<Arc<Shared>>,
+    on_fatal_of: Option<Arc<Shared>>,
 }
 
 impl Watcher for Closing {
     fn failed(&self, error: &TeardownError) {
         if let (Some(reaper), ErrorKind::Fatal | ErrorKind::Panicked) =
-            (&self.escalate_to, error.kind())
+            (&self.on_fatal_of, error.kind())
         {
             reaper.on_fatal.call(error);
         }

@@ -1,10 +1,10 @@
-//! The count of slots, the line for them, and the closes that hold them.
+//! The count of slots, the queue for them, and the closes that hold them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::AcquireError;
+use super::error::AcquireError;
 use crate::foundation::notifier::Notifier;
 use crate::foundation::sync::Mutex;
 use crate::foundation::time::deadline_after;
@@ -15,15 +15,17 @@ pub(super) struct Slots {
     close_ended: Notifier,
 }
 
+/// - Each slot is free, granted, or held by a `Slot`. Those in `closing` are held.
+/// - `free` is zero while anyone is queued, since a returned slot goes straight to the first.
+/// - The queue is empty once `refusing` is set, and that is never cleared.
 #[derive(Default)]
 struct State {
-    /// Zero whenever anyone is in line, since a returned slot goes straight to the first of them.
     free: usize,
-    line: BTreeMap<u64, Arc<Notifier>>,
-    /// Those who were handed a slot and have not yet woken to take it.
-    served: BTreeSet<u64>,
+    queue: BTreeMap<u64, Arc<Notifier>>,
+    /// Waiters that were given a slot and have not yet woken to take it.
+    granted: BTreeSet<u64>,
     closing: BTreeSet<u64>,
-    /// Numbers both places in line and closes, in order of arrival.
+    /// Numbers both waiters and closes, in order of arrival.
     next_id: u64,
     refusing: bool,
 }
@@ -35,12 +37,12 @@ impl State {
     }
 
     /// Takes a slot back. Returns whom to wake once the lock is let go.
-    fn hand_on(&mut self) -> Option<Arc<Notifier>> {
-        let Some((id, waiter)) = self.line.pop_first() else {
+    fn grant_or_free(&mut self) -> Option<Arc<Notifier>> {
+        let Some((id, waiter)) = self.queue.pop_first() else {
             self.free += 1;
             return None;
         };
-        self.served.insert(id);
+        self.granted.insert(id);
         Some(waiter)
     }
 }
@@ -67,24 +69,24 @@ impl Slots {
     }
 
     pub(super) fn waiting(&self) -> usize {
-        self.state.lock().line.len()
+        self.state.lock().queue.len()
     }
 
     pub(super) fn try_take(&self) -> Result<(), AcquireError> {
         self.take_from(&mut self.state.lock())
     }
 
-    /// Takes a free slot (`None`), or else a place in line.
-    pub(super) fn take_or_queue(&self) -> Result<Option<Place<'_>>, AcquireError> {
+    /// Takes a free slot (`None`), or else a place in the queue.
+    pub(super) fn take_or_queue(&self) -> Result<Option<Waiter<'_>>, AcquireError> {
         let mut state = self.state.lock();
         match self.take_from(&mut state) {
             Err(AcquireError::Full) => {
-                let (id, called) = (state.take_id(), Arc::new(Notifier::new()));
-                state.line.insert(id, Arc::clone(&called));
-                Ok(Some(Place {
+                let (id, notifier) = (state.take_id(), Arc::new(Notifier::new()));
+                state.queue.insert(id, Arc::clone(&notifier));
+                Ok(Some(Waiter {
                     slots: self,
                     id,
-                    called,
+                    notifier,
                 }))
             }
             taken => taken.map(|()| None),
@@ -115,7 +117,7 @@ impl Slots {
     pub(super) fn give_back(&self, close: Option<u64>) {
         let mut state = self.state.lock();
         let ended = close.is_some_and(|id| state.closing.remove(&id));
-        let next = state.hand_on();
+        let next = state.grant_or_free();
         drop(state);
         if let Some(next) = next {
             next.notify();
@@ -125,14 +127,14 @@ impl Slots {
         }
     }
 
-    /// Fails those in line and all who come later. Returns the newest close that is under way.
-    pub(super) fn refuse(&self) -> Option<u64> {
+    /// Fails those in the queue and all who come later. Returns the newest close that is under way.
+    pub(super) fn refuse_acquires(&self) -> Option<u64> {
         let mut state = self.state.lock();
         state.refusing = true;
-        let line = std::mem::take(&mut state.line);
+        let queue = std::mem::take(&mut state.queue);
         let newest = state.closing.last().copied();
         drop(state);
-        line.values().for_each(|waiter| waiter.notify());
+        queue.values().for_each(|waiter| waiter.notify());
         newest
     }
 
@@ -151,18 +153,18 @@ impl Slots {
     }
 }
 
-/// A place in line. Dropping it leaves the line, and passes on a slot that it was handed.
-pub(super) struct Place<'a> {
+/// A caller in the queue. Dropping it leaves the queue, and passes on a slot that it was handed.
+pub(super) struct Waiter<'a> {
     slots: &'a Slots,
     id: u64,
-    pub(super) called: Arc<Notifier>,
+    pub(super) notifier: Arc<Notifier>,
 }
 
-impl Place<'_> {
-    /// `None` while still in line. After `Ok` the caller owns a slot.
+impl Waiter<'_> {
+    /// `None` while still in the queue. After `Ok` the caller owns a slot.
     pub(super) fn claim(&self) -> Option<Result<(), AcquireError>> {
         let mut state = self.slots.state.lock();
-        if state.served.remove(&self.id) {
+        if state.granted.remove(&self.id) {
             Some(Ok(()))
         } else {
             state.refusing.then_some(Err(AcquireError::Closed))
@@ -170,11 +172,11 @@ impl Place<'_> {
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for Waiter<'_> {
     fn drop(&mut self) {
         let mut state = self.slots.state.lock();
-        state.line.remove(&self.id);
-        let unclaimed = state.served.remove(&self.id);
+        state.queue.remove(&self.id);
+        let unclaimed = state.granted.remove(&self.id);
         drop(state);
         if unclaimed {
             self.slots.give_back(None);

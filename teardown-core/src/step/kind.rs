@@ -25,13 +25,13 @@ impl StepKind {
         }
     }
 
-    /// Whether it may go on into the grace.
+    /// Whether it may go on after the give-up, during the release grace.
     pub(crate) fn is_graced(self) -> bool {
         matches!(self, Self::Release | Self::Drop)
     }
 }
 
-/// The stages that a client declares. Every client is dropped.
+/// The steps that a client declares. Every client is dropped.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct StepSet {
     pub(crate) handle: bool,
@@ -41,12 +41,12 @@ pub(crate) struct StepSet {
 }
 
 impl StepSet {
-    pub(crate) fn of(stages: &[StepKind]) -> Self {
+    pub(crate) fn of(kinds: &[StepKind]) -> Self {
         Self {
-            handle: stages.contains(&StepKind::Handle),
-            shutdown: stages.contains(&StepKind::Shutdown),
-            wait: stages.contains(&StepKind::AwaitTermination),
-            release: stages.contains(&StepKind::Release),
+            handle: kinds.contains(&StepKind::Handle),
+            shutdown: kinds.contains(&StepKind::Shutdown),
+            wait: kinds.contains(&StepKind::AwaitTermination),
+            release: kinds.contains(&StepKind::Release),
         }
     }
 

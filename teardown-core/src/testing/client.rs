@@ -1,11 +1,10 @@
 //! A client that does what a test tells it to.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, thread};
 
-use super::CallLog;
+use super::log::CallLog;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::report::Step;
@@ -57,15 +56,23 @@ pub struct FakeClient {
     log: CallLog,
 }
 
-impl FakeClient {
-    pub(super) fn new(name: String, log: CallLog) -> Self {
-        Self {
+impl CallLog {
+    /// Makes a client whose every step finishes, until [`FakeClient::on`] says otherwise.
+    ///
+    /// Clients with the same name count as one.
+    #[must_use]
+    pub fn client(&self, name: impl Into<String>) -> FakeClient {
+        let name = name.into();
+        self.add_client(name.clone());
+        FakeClient {
             name,
             script: Vec::new(),
-            log,
+            log: self.clone(),
         }
     }
+}
 
+impl FakeClient {
     /// Sets what `step` does, in place of any earlier choice.
     #[must_use]
     pub fn on(mut self, step: Step, behavior: Behavior) -> Self {
@@ -157,7 +164,8 @@ impl fmt::Debug for FakeClient {
 }
 
 /// The error of a step that was scripted to [`Behavior::Fail`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("scripted failure in {step:?} of `{client}`")]
 pub struct FakeError {
     client: String,
     step: Step,
@@ -176,15 +184,3 @@ impl FakeError {
         self.step
     }
 }
-
-impl fmt::Display for FakeError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "scripted failure in {:?} of `{}`",
-            self.step, self.client
-        )
-    }
-}
-
-impl Error for FakeError {}

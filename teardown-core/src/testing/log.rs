@@ -5,16 +5,15 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::FakeClient;
 use crate::foundation::notifier::Notifier;
 use crate::foundation::sync::Mutex;
 use crate::foundation::time::deadline_after;
 use crate::report::Step;
 
 /// How long `wait_for` and `wait_for_end` wait before they fail the test.
-const PATIENCE: Duration = Duration::from_secs(30);
+const WAIT_LIMIT: Duration = Duration::from_secs(30);
 
-/// Makes [`FakeClient`]s, and records every call to them. Clones share the record.
+/// Makes [`FakeClient`](super::FakeClient)s, and records every call to them. Clones share the record.
 ///
 /// Every method that takes a client's name panics if this log made no such client, so that a
 /// misspelling cannot make a test pass.
@@ -43,6 +42,7 @@ struct Shared {
     changed: Notifier,
 }
 
+/// Nothing is ever removed, so a call keeps its index.
 #[derive(Default)]
 struct Record {
     clients: BTreeSet<String>,
@@ -50,7 +50,7 @@ struct Record {
     calls: Vec<Call>,
 }
 
-/// One call to a [`FakeClient`].
+/// One call to a [`FakeClient`](super::FakeClient).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
     client: String,
@@ -94,16 +94,6 @@ impl CallLog {
                 changed: Notifier::new(),
             }),
         }
-    }
-
-    /// Makes a client whose every step finishes, until [`FakeClient::on`] says otherwise.
-    ///
-    /// Clients with the same name count as one.
-    #[must_use]
-    pub fn client(&self, name: impl Into<String>) -> FakeClient {
-        let name = name.into();
-        self.shared.record.lock().clients.insert(name.clone());
-        FakeClient::new(name, self.clone())
     }
 
     /// Lets the client's stuck calls finish, and keeps later ones from sticking.
@@ -200,6 +190,10 @@ impl CallLog {
         }
     }
 
+    pub(super) fn add_client(&self, name: String) {
+        self.shared.record.lock().clients.insert(name);
+    }
+
     /// Records a call's beginning, and returns its index.
     pub(super) fn begin(&self, client: &str, step: Step) -> usize {
         let mut record = self.shared.record.lock();
@@ -236,7 +230,7 @@ impl CallLog {
         let found = self
             .shared
             .changed
-            .wait_until(deadline_after(PATIENCE), || {
+            .wait_until(deadline_after(WAIT_LIMIT), || {
                 let record = self.shared.record.lock();
                 record
                     .calls
@@ -246,7 +240,7 @@ impl CallLog {
             });
         assert!(
             found.is_some(),
-            "{step:?} of `{client}` did not {verb} in {PATIENCE:?}\n{self}"
+            "{step:?} of `{client}` did not {verb} in {WAIT_LIMIT:?}\n{self}"
         );
     }
 

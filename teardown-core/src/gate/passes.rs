@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::GateError;
+use super::error::GateError;
 use crate::foundation::notifier::Notifier;
 use crate::foundation::sync::atomic::{AtomicU64, Ordering};
 
@@ -13,14 +13,16 @@ const FLAGS: u64 = DRAINING | CLOSED;
 /// The other 62 bits count passes, which is too many to overflow even by leaking them.
 const PASS: u64 = 4;
 
-pub(super) struct Door {
+/// While a flag is set the count only falls. `CLOSED` is never cleared, and `DRAINING` is set
+/// exactly while a drain has a caller.
+pub(super) struct Passes {
     /// Flags and count share a word, so no pass can slip in after a flag is set.
     word: AtomicU64,
     /// Notified whenever something that a drain or the teardown waits for may have changed.
     pub(super) changed: Notifier,
 }
 
-impl Door {
+impl Passes {
     pub(super) fn new() -> Self {
         Self {
             word: AtomicU64::new(0),
@@ -38,7 +40,7 @@ impl Door {
             .fetch_update(Ordering::Acquire, Ordering::Relaxed, admit)
         {
             Ok(_) => Ok(Pass {
-                door: Arc::clone(self),
+                passes: Arc::clone(self),
             }),
             Err(word) if word & CLOSED != 0 => Err(GateError::Closed),
             Err(_) => Err(GateError::Draining),
@@ -98,16 +100,16 @@ impl Door {
 /// ```
 #[must_use = "the work counts as in flight only while its pass is held"]
 pub struct Pass {
-    door: Arc<Door>,
+    passes: Arc<Passes>,
 }
 
 impl Drop for Pass {
     #[inline]
     fn drop(&mut self) {
         // Release publishes this pass's work to the drain.
-        let before = self.door.word.fetch_sub(PASS, Ordering::Release);
+        let before = self.passes.word.fetch_sub(PASS, Ordering::Release);
         if before & FLAGS != 0 && before & !FLAGS == PASS {
-            self.door.changed.notify();
+            self.passes.changed.notify();
         }
     }
 }
