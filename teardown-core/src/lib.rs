@@ -104,6 +104,7 @@ mod step;
 pub mod gate;
 #[cfg(feature = "lifecycle")]
 pub mod lifecycle;
+pub mod process;
 pub mod reaper;
 #[cfg(feature = "signal")]
 pub mod signal;

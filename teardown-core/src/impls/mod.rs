@@ -1,9 +1,9 @@
-//! The trait for types from other crates.
+//! The trait for types from other crates. Those for child processes are in `process`.
 
-mod child;
+mod channels;
 mod containers;
 mod thread;
 #[cfg(feature = "tokio")]
-mod tokio;
+pub(crate) mod tokio;
 #[cfg(feature = "tokio-util")]
 mod tokio_util;

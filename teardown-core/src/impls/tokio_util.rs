@@ -1,8 +1,13 @@
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use std::future::poll_fn;
 
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+use super::tokio::join::{poll_handle, read_result};
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
+use crate::engine::plan::batch::Body;
+use crate::step::value::StepValue;
 
 /// Cancels the token. It does not wait for those who watch it.
 impl BoundedTeardown for CancellationToken {
@@ -21,7 +26,28 @@ impl BoundedTeardown for TaskTracker {
         let tracker = self.clone();
         BoundedShutdown::new("TaskTracker")
             .shutdown(move || tracker.close())
-            .await_termination_async(|_| async move { self.wait().await })
+            // Not an ordinary async step, which would be given up when its runtime shuts down.
+            .await_with(Body::of_async(|_context| {
+                Box::pin(async move { self.wait().await })
+            }))
+            .into_plan()
+    }
+}
+
+/// Aborts the task at once, as dropping the handle would, and waits until it is gone.
+///
+/// If it had already ended, its panic or `Err` is in the report.
+impl<T: StepValue + Send + 'static> BoundedTeardown for AbortOnDropHandle<T> {
+    fn into_plan(mut self) -> Plan {
+        let task = self.abort_handle();
+        BoundedShutdown::new("task")
+            .shutdown(move || task.abort())
+            .await_with(Body::of_async(|context| {
+                Box::pin(async move {
+                    let joined = poll_fn(|cx| poll_handle(&mut self, cx)).await;
+                    read_result(joined.result, T::into_outcome, context);
+                })
+            }))
             .into_plan()
     }
 }

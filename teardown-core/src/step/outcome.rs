@@ -62,11 +62,12 @@ impl Outcome {
 
     /// What went wrong, if anything. This calls into the client's error, so it is for workers.
     #[inline]
-    pub(crate) fn into_cause(self, stage: StepKind) -> Option<Cause> {
-        let in_wait = stage == StepKind::AwaitTermination;
+    pub(crate) fn into_cause(self, step: StepKind) -> Option<Cause> {
+        let in_wait = step == StepKind::AwaitTermination;
         match self.0 {
             Value::Answer(false) if in_wait => Some(Cause::new(Status::Incomplete, "")),
             Value::Answer(_) => None,
+            Value::Error(source) if in_wait && is_cancelled_task((*source).as_ref()) => None,
             Value::Error(source) => Some(read_error(source, in_wait)),
             Value::Text(text) => Some(Cause::new(Status::Failed, text)),
             Value::Panic(panic) => Some(panic.into()),
@@ -136,6 +137,18 @@ fn is_timeout(error: &(dyn Error + 'static)) -> bool {
 #[cfg(feature = "tokio")]
 fn is_panic(error: &(dyn Error + 'static)) -> bool {
     find(error).is_some_and(tokio::task::JoinError::is_panic)
+}
+
+/// Waiting for an aborted task gives this. As the source of another error it is still a failure,
+/// since there it says that a client lost a task that it needed.
+#[cfg(feature = "tokio")]
+fn is_cancelled_task(error: &(dyn Error + 'static)) -> bool {
+    find(error).is_some_and(tokio::task::JoinError::is_cancelled)
+}
+
+#[cfg(not(feature = "tokio"))]
+fn is_cancelled_task(_: &(dyn Error + 'static)) -> bool {
+    false
 }
 
 #[cfg(not(feature = "tokio"))]

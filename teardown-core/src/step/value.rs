@@ -7,7 +7,7 @@ use crate::step::outcome::{BoxError, Outcome};
 /// | `()`, `!` | done |
 /// | `bool` | done, except that `false` from a wait is [`Incomplete`](crate::Status::Incomplete) |
 /// | `Ok(v)` | `v` |
-/// | `Err(e)` | [`Failed`](crate::Status::Failed), except that a timeout from a wait is `Incomplete` |
+/// | `Err(e)` | [`Failed`](crate::Status::Failed), except that from a wait a timeout is `Incomplete`, and the `JoinError` of an aborted task is done |
 ///
 /// The error may be of any type that converts to `Box<dyn Error + Send + Sync>`. The trait is
 /// sealed.

@@ -1,151 +1,22 @@
-//! The two sources of time: the system's wall clock, and one that tests move by hand.
+//! Where a service reads the time.
 
-use std::fmt;
-use std::sync::{Arc, Weak};
-use std::thread::{self, ThreadId};
-use std::time::{Duration, SystemTime};
+use std::sync::Arc;
+use std::time::SystemTime;
 
-use super::scheduler::Scheduler;
-use crate::foundation::sync::{Condvar, Mutex};
+use crate::foundation::sync::Mutex;
 
 pub(super) enum Clock {
     /// A function, so that a test can make the wall clock jump.
     Wall(fn() -> SystemTime),
-    Manual(ManualClock),
+    /// The time of a `ManualClock`.
+    Manual(Arc<Mutex<SystemTime>>),
 }
 
 impl Clock {
     pub(super) fn now(&self) -> SystemTime {
         match self {
             Self::Wall(now) => now(),
-            Self::Manual(clock) => clock.now(),
+            Self::Manual(time) => *time.lock(),
         }
     }
-}
-
-/// A clock that moves only when told to, for testing timers without sleeps.
-///
-/// Clones are the same clock, and several services may share it.
-///
-/// # Examples
-///
-/// ```
-/// use std::time::{Duration, UNIX_EPOCH};
-/// use teardown_core::timer::{ManualClock, TimerService};
-///
-/// let clock = ManualClock::new(UNIX_EPOCH);
-/// let timers = TimerService::with_clock(clock.clone());
-/// let timer = timers.register_timer(UNIX_EPOCH + Duration::from_secs(60), |_| ())?;
-///
-/// clock.advance(Duration::from_secs(59));
-/// assert!(!timer.is_done());
-/// clock.advance(Duration::from_secs(1));
-/// assert!(timer.is_done());
-/// # Ok::<(), teardown_core::timer::TimerError>(())
-/// ```
-#[derive(Clone)]
-pub struct ManualClock {
-    shared: Arc<Shared>,
-}
-
-struct Shared {
-    state: Mutex<State>,
-    turn_ended: Condvar,
-}
-
-struct State {
-    now: SystemTime,
-    schedulers: Vec<Weak<Scheduler>>,
-    /// The thread that is running callbacks. There is one at most, so they run one at a time.
-    firing: Option<ThreadId>,
-}
-
-impl ManualClock {
-    /// Creates a clock that reads `start`.
-    #[must_use]
-    pub fn new(start: SystemTime) -> Self {
-        let state = Mutex::new(State {
-            now: start,
-            schedulers: Vec::new(),
-            firing: None,
-        });
-        Self {
-            shared: Arc::new(Shared {
-                state,
-                turn_ended: Condvar::new(),
-            }),
-        }
-    }
-
-    /// The clock's time.
-    #[must_use]
-    pub fn now(&self) -> SystemTime {
-        self.shared.state.lock().now
-    }
-
-    /// Moves the clock in one jump, then runs on this thread every callback that is due.
-    ///
-    /// That includes each tick that a repeating timer missed, and timers that callbacks register
-    /// for a time already reached. `Duration::ZERO` fires those without moving the clock, which
-    /// stops at the last time that `SystemTime` can hold. Every tick is run, so cancel repeating
-    /// timers before a jump of centuries.
-    ///
-    /// Called from a callback, it only moves the clock; the outer call fires what became due.
-    pub fn advance(&self, duration: Duration) {
-        let this_thread = Some(thread::current().id());
-        let mut state = self.shared.state.lock();
-        state.now = saturating_add(state.now, duration);
-        if state.firing == this_thread {
-            return;
-        }
-        while state.firing.is_some() {
-            state = self.shared.turn_ended.wait(state);
-        }
-        state.firing = this_thread;
-        drop(state);
-
-        while let Some(scheduler) = self.earliest_due() {
-            scheduler.fire_next();
-        }
-        self.shared.state.lock().firing = None;
-        self.shared.turn_ended.notify_one();
-    }
-
-    pub(super) fn drive(&self, scheduler: &Arc<Scheduler>) {
-        let mut state = self.shared.state.lock();
-        state
-            .schedulers
-            .retain(|scheduler| scheduler.strong_count() > 0);
-        state.schedulers.push(Arc::downgrade(scheduler));
-    }
-
-    fn earliest_due(&self) -> Option<Arc<Scheduler>> {
-        let schedulers = self.shared.state.lock().schedulers.clone();
-        schedulers
-            .iter()
-            .filter_map(Weak::upgrade)
-            .filter_map(|scheduler| Some((scheduler.first_due()?, scheduler)))
-            .min_by_key(|(at, _)| *at)
-            .map(|(_, scheduler)| scheduler)
-    }
-}
-
-impl fmt::Debug for ManualClock {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ManualClock")
-            .field("now", &self.now())
-            .finish()
-    }
-}
-
-/// `SystemTime` has no maximum to saturate at, so this closes in on it by halves.
-fn saturating_add(mut time: SystemTime, mut duration: Duration) -> SystemTime {
-    if let Some(sum) = time.checked_add(duration) {
-        return sum;
-    }
-    while !duration.is_zero() {
-        duration /= 2;
-        time = time.checked_add(duration).unwrap_or(time);
-    }
-    time
 }

@@ -9,35 +9,22 @@ use crate::report::error::{Cause, chain, find};
 use crate::report::{ErrorKind, Status};
 use crate::step::kind::StepKind;
 use crate::step::outcome::Outcome;
-use crate::worker::Stopped;
+use crate::worker::stop::Stopped;
 
 /// Why a timer was not registered. Its callback has been dropped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum TimerError {
     /// The period of a repeating timer was zero.
+    #[error("the period is zero; give a positive one, or use `register_timer` to fire once")]
     ZeroPeriod,
     /// The service was shut down.
+    #[error("the timer service is shut down and takes no new timers")]
     ShutDown,
     /// The OS refused the service's thread. The next registration tries again.
+    #[error("the OS refused the timer service's thread; raise the thread limit or try again")]
     NoThread,
 }
-
-impl fmt::Display for TimerError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::ZeroPeriod => {
-                "the period is zero; give a positive one, or use `register_timer` to fire once"
-            }
-            Self::ShutDown => "the timer service is shut down and takes no new timers",
-            Self::NoThread => {
-                "the OS refused the timer service's thread; raise the thread limit or try again"
-            }
-        })
-    }
-}
-
-impl Error for TimerError {}
 
 /// A timer callback's error or panic, as given to [`on_error`](super::TimerService::on_error).
 ///
@@ -62,8 +49,8 @@ pub struct CallbackError(Arc<Cause>);
 
 impl CallbackError {
     pub(super) fn of(outcome: Outcome) -> Option<Self> {
-        // Read as a shutdown's value is: no callback is a wait.
-        let cause = Stopped::forgiven(outcome).into_cause(StepKind::Shutdown)?;
+        // Not read as a wait, for which `false` or a timeout error would mean "still running".
+        let cause = Stopped::read_as_done(outcome).into_cause(StepKind::Shutdown)?;
         Some(Self(Arc::new(cause)))
     }
 
@@ -100,6 +87,7 @@ impl fmt::Debug for CallbackError {
     }
 }
 
+// By hand, since thiserror takes a source only from a field of this type.
 impl Error for CallbackError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         Some(self.0.source.as_deref()?.as_ref())

@@ -5,24 +5,28 @@
 mod clock;
 mod error;
 mod handle;
+mod manual_clock;
 mod queue;
+mod registration;
 mod scheduler;
+mod tick;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use self::clock::Clock;
-pub use self::clock::ManualClock;
 pub use self::error::{CallbackError, TimerError};
-use self::handle::Callback;
-pub use self::handle::{Tick, Timer};
-use self::scheduler::{Scheduler, Stage};
+pub use self::handle::Timer;
+pub use self::manual_clock::ManualClock;
+use self::registration::Callback;
+use self::scheduler::{Scheduler, ServiceState};
+pub use self::tick::Tick;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::step::value::StepValue;
 
-/// Runs callbacks at set times, and shuts down in stages.
+/// Runs callbacks at set times, and stops them before what they use is closed.
 ///
 /// Callbacks run one at a time, by time and then by order of registration, and never before
 /// [`now`](Self::now) has reached their time. They may register and cancel timers.
@@ -69,7 +73,7 @@ struct Owner(Arc<Scheduler>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.0.enter(Stage::ShutDown);
+        self.0.advance_to(ServiceState::ShutDown);
     }
 }
 
@@ -87,7 +91,7 @@ impl TimerService {
     /// Creates a service with no thread, whose callbacks run inside [`ManualClock::advance`].
     #[must_use]
     pub fn with_clock(clock: ManualClock) -> Self {
-        let service = Self::on(Clock::Manual(clock.clone()));
+        let service = Self::on(clock.as_clock());
         clock.drive(service.scheduler());
         service
     }
@@ -126,7 +130,7 @@ impl TimerService {
         callback: impl FnOnce(Tick) -> V + Send + 'static,
     ) -> Result<Timer, TimerError> {
         let callback = Callback::Once(Box::new(move |tick| callback(tick).into_outcome()));
-        self.scheduler().register(Some(at), callback)
+        self.register(Some(at), callback)
     }
 
     /// Calls `callback` after `initial_delay`, and then every `period`.
@@ -150,7 +154,7 @@ impl TimerService {
             return Err(TimerError::ZeroPeriod);
         }
         let call = Box::new(move |tick| callback(tick).into_outcome());
-        self.scheduler().register(
+        self.register(
             now.checked_add(initial_delay),
             Callback::Repeating(period, call),
         )
@@ -160,7 +164,7 @@ impl TimerService {
     ///
     /// Registering still succeeds, so code that re-arms a timer need not know about the shutdown.
     pub fn quiesce(&self) {
-        self.scheduler().enter(Stage::Quiesced);
+        self.scheduler().advance_to(ServiceState::Quiesced);
     }
 
     /// Waits until no callback is running, and says whether that came within `timeout`.
@@ -174,7 +178,7 @@ impl TimerService {
 
     /// Cancels every timer, refuses new ones and signals the ticks' stop token. It does not wait.
     pub fn shutdown(&self) {
-        self.scheduler().enter(Stage::ShutDown);
+        self.scheduler().advance_to(ServiceState::ShutDown);
     }
 
     /// Shuts down, then waits as [`await_pending_after_quiesce`](Self::await_pending_after_quiesce)
@@ -188,7 +192,16 @@ impl TimerService {
     /// Whether the service was shut down. A callback may still be running.
     #[must_use]
     pub fn is_terminated(&self) -> bool {
-        self.scheduler().stage() == Stage::ShutDown
+        self.scheduler().service_state() == ServiceState::ShutDown
+    }
+
+    fn register(&self, at: Option<SystemTime>, callback: Callback) -> Result<Timer, TimerError> {
+        let (number, registration) = self.scheduler().register(at, callback)?;
+        Ok(Timer {
+            registration,
+            number,
+            scheduler: Arc::downgrade(self.scheduler()),
+        })
     }
 
     fn scheduler(&self) -> &Arc<Scheduler> {
@@ -216,7 +229,7 @@ impl Default for TimerService {
 impl fmt::Debug for TimerService {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TimerService")
-            .field("state", &self.scheduler().stage())
+            .field("state", &self.scheduler().service_state())
             .finish()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::handle::Registration;
+use super::registration::Registration;
 
 /// Below this many keys, a rebuild of the heap is not worth its pass.
 const REBUILD_ABOVE: usize = 64;
@@ -13,8 +13,11 @@ const REBUILD_ABOVE: usize = 64;
 /// A timer's place in the order of registration. A repeating timer keeps it for all its ticks.
 pub(super) type Number = u64;
 
-/// A cancelled timer goes at once, but its key stays in the heap until the heap is mostly waste.
-/// One tree ordered by time would cost a cache miss a level, for each of many scattered times.
+/// Every timer in `timers` that has a time has its key in `heap`. The heap may also hold the keys of
+/// cancelled timers: those are skipped, and cleared out once they are most of it.
+///
+/// A single tree ordered by time would be simpler, but slower with many scattered times, since each
+/// of its levels costs a cache miss.
 #[derive(Default)]
 pub(super) struct Queue {
     /// The time is `None` where it is later than any clock can read.

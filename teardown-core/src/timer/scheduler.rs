@@ -7,22 +7,23 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, SystemTime};
 
 use super::clock::Clock;
-use super::handle::{Callback, Cancellation, Registration, Tick, Timer};
-use super::queue::Queue;
-use super::{CallbackError, TimerError};
+use super::error::{CallbackError, TimerError};
+use super::queue::{Number, Queue};
+use super::registration::{Callback, Cancellation, Registration};
+use super::tick::Tick;
 use crate::foundation::handler::Handler;
 use crate::foundation::sync::{Condvar, Mutex, now, spawn};
 use crate::foundation::time::deadline_after;
 use crate::foundation::unwind::contain;
 use crate::step::outcome::Outcome;
-use crate::worker::StopToken;
+use crate::worker::stop::StopToken;
 
 /// Sleeps are on the monotonic clock, so the thread looks this often for a jump of the wall clock.
 /// It is also how long the thread stays with nothing to do.
 const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stage {
+pub(super) enum ServiceState {
     Running,
     Quiesced,
     ShutDown,
@@ -37,8 +38,11 @@ pub(super) struct Scheduler {
     callback_ended: Condvar,
 }
 
+/// - `service` only moves forward, and the queue is empty unless it is `Running`.
+/// - At most one callback runs at a time, and its timer is not in the queue.
+/// - On the wall clock, `has_thread` is true whenever a timer in the queue has a time.
 struct State {
-    stage: Stage,
+    service: ServiceState,
     queue: Queue,
     /// Set from a callback's start until its error is handled and, if spent, it is dropped.
     running: Option<(ThreadId, Arc<Registration>)>,
@@ -48,7 +52,7 @@ struct State {
 impl Scheduler {
     pub(super) fn new(clock: Clock) -> Arc<Self> {
         let state = State {
-            stage: Stage::Running,
+            service: ServiceState::Running,
             queue: Queue::default(),
             running: None,
             has_thread: false,
@@ -63,8 +67,8 @@ impl Scheduler {
         })
     }
 
-    pub(super) fn stage(&self) -> Stage {
-        self.state.lock().stage
+    pub(super) fn service_state(&self) -> ServiceState {
+        self.state.lock().service
     }
 
     /// `at` is `None` for a time that no clock can reach.
@@ -72,44 +76,41 @@ impl Scheduler {
         self: &Arc<Self>,
         at: Option<SystemTime>,
         callback: Callback,
-    ) -> Result<Timer, TimerError> {
-        // Declared before the lock, so a refused callback is dropped after it.
-        let registration = Registration::new(self, callback);
+    ) -> Result<(Number, Arc<Registration>), TimerError> {
+        // Declared before the lock is taken, so that a refused callback is dropped outside it.
+        let registration = Registration::new(callback);
         let mut state = self.state.lock();
         let number = state.queue.take_number();
-        match state.stage {
-            Stage::ShutDown => return Err(TimerError::ShutDown),
-            Stage::Quiesced => {
+        match state.service {
+            ServiceState::ShutDown => return Err(TimerError::ShutDown),
+            ServiceState::Quiesced => {
                 drop(state);
                 self.discard(registration.cancel());
             }
-            Stage::Running => {
+            ServiceState::Running => {
                 self.ensure_thread(&mut state)?;
                 if state.queue.insert(number, at, Arc::clone(&registration)) {
                     self.queue_changed.notify_one();
                 }
             }
         }
-        Ok(Timer {
-            registration,
-            number,
-        })
+        Ok((number, registration))
     }
 
-    pub(super) fn cancel(&self, timer: &Timer) -> bool {
+    pub(super) fn cancel(&self, number: Number, timer: &Registration) -> bool {
         let mut state = self.state.lock();
-        let cancellation = timer.registration.cancel();
-        state.queue.remove(timer.number);
+        let cancellation = timer.cancel();
+        state.queue.remove(number);
         drop(state);
         let cancelled = !matches!(cancellation, Cancellation::TooLate);
         self.discard(cancellation);
         cancelled
     }
 
-    /// Moves forward to `stage`, if not there or beyond, and cancels every timer.
-    pub(super) fn enter(&self, stage: Stage) {
+    /// Moves forward to `next`, if not there or beyond, and cancels every timer.
+    pub(super) fn advance_to(&self, next: ServiceState) {
         let mut state = self.state.lock();
-        state.stage = state.stage.max(stage);
+        state.service = state.service.max(next);
         if let Some((_, timer)) = &state.running {
             timer.cancel();
         }
@@ -119,7 +120,7 @@ impl Scheduler {
             .collect();
         drop(state);
         self.queue_changed.notify_one();
-        if stage == Stage::ShutDown {
+        if next == ServiceState::ShutDown {
             self.stop.stop();
         }
         cleared
@@ -146,7 +147,7 @@ impl Scheduler {
     }
 
     /// Runs the first timer if it is due. Only one thread calls this at a time: the service's own,
-    /// or the one whose turn it is to advance the manual clock.
+    /// or the one that is advancing the manual clock.
     pub(super) fn fire_next(&self) {
         let now = self.clock.now();
         let mut state = self.state.lock();
@@ -237,7 +238,7 @@ impl Scheduler {
                 }
             } else {
                 let until = *idle_until.get_or_insert_with(|| deadline_after(LONGEST_SLEEP));
-                if state.stage != Stage::Running || now() >= until {
+                if state.service != ServiceState::Running || now() >= until {
                     state.has_thread = false;
                     return false;
                 }

@@ -1,13 +1,17 @@
-//! Threads whose blocking work can be asked to stop.
+//! Threads and tasks that can be asked to stop.
 //!
-//! See [`Worker`].
+//! A [`Worker`] is a thread. With the feature `tokio`, a `Task` is the same for async work.
 
-mod stop;
+pub(crate) mod stop;
+#[cfg(feature = "tokio")]
+mod task;
 
 use std::thread::{self, JoinHandle};
 use std::{fmt, io};
 
 pub use self::stop::{StopToken, Stopped};
+#[cfg(feature = "tokio")]
+pub use self::task::Task;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::engine::plan::batch::Body;
@@ -62,7 +66,7 @@ impl Worker {
         }
         let stop = StopToken::new();
         let token = stop.clone();
-        let body = move || Stopped::forgiven(work(token).into_outcome());
+        let body = move || Stopped::read_as_done(work(token).into_outcome());
         let thread = thread::Builder::new().name(name).spawn(body)?;
         Ok(Self { stop, thread })
     }

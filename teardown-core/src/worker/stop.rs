@@ -1,4 +1,4 @@
-//! The token that asks blocking work to stop.
+//! The token that asks a thread or a task to stop.
 
 use std::error::Error;
 use std::fmt;
@@ -10,9 +10,9 @@ use crate::foundation::sync::atomic::{AtomicBool, Ordering};
 use crate::foundation::time::deadline_after;
 use crate::step::outcome::Outcome;
 
-/// Tells blocking work that it should end. Once signalled it stays so.
+/// Tells work that it should end. Once signalled it stays so.
 ///
-/// A [`Worker`](super::Worker) is given one, and so is each timer
+/// A [`Worker`](super::Worker) is given one, and so are a `Task` and each timer
 /// [`Tick`](crate::timer::Tick). Clones watch the same signal.
 ///
 /// # Examples
@@ -91,6 +91,18 @@ impl StopToken {
             .wait_until(deadline, || self.check().err())
             .map_or(Ok(()), Err)
     }
+
+    /// Resolves once the token is signalled, on any executor.
+    ///
+    /// The future borrows nothing, so it can be handed to a server as its shutdown signal. It is
+    /// cancel safe.
+    pub fn stopped(&self) -> impl Future<Output = ()> + Send + Sync + 'static + use<> {
+        let token = self.clone();
+        async move {
+            let stopped = || token.is_stopped().then_some(());
+            token.signal.changed.wait_async(stopped).await;
+        }
+    }
 }
 
 impl fmt::Debug for StopToken {
@@ -103,14 +115,14 @@ impl fmt::Debug for StopToken {
 
 /// Work ended early because its [`StopToken`] was signalled.
 ///
-/// From a worker or a timer callback this is a clean end, also when it is boxed, wrapped by anyhow
+/// From a worker, a task or a timer callback this is a clean end, also when it is boxed, wrapped by anyhow
 /// or eyre, or the source of another error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stopped;
 
 impl Stopped {
     /// The outcome, or a clean one in place of an error that a stop caused.
-    pub(crate) fn forgiven(outcome: Outcome) -> Outcome {
+    pub(crate) fn read_as_done(outcome: Outcome) -> Outcome {
         if outcome.is_caused_by::<Signalled>() {
             Outcome::done()
         } else {
@@ -125,6 +137,7 @@ impl fmt::Display for Stopped {
     }
 }
 
+// By hand, since thiserror takes a source only from a field.
 impl Error for Stopped {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         Some(&Signalled)
@@ -133,13 +146,6 @@ impl Error for Stopped {
 
 /// What `Stopped` is recognised by. anyhow, `io::Error` and transparent variants hide the type of
 /// the error they wrap, but pass on its source.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("its stop token was signalled")]
 struct Signalled;
-
-impl fmt::Display for Signalled {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("its stop token was signalled")
-    }
-}
-
-impl Error for Signalled {}

@@ -8,7 +8,7 @@ use teardown_core::Status;
 use crate::waiting::{LONG, SHORT, assert_ran_out, close_within, only_entry, until};
 
 /// A shell that has run `setup`, and goes on with `rest`.
-fn shell(setup: &str, rest: &str) -> Child {
+pub fn shell(setup: &str, rest: &str) -> Child {
     let mut child = Command::new("sh")
         .args(["-c", &format!("{setup}; echo ready; {rest}")])
         .stdin(Stdio::piped())
@@ -23,7 +23,7 @@ fn shell(setup: &str, rest: &str) -> Child {
 }
 
 /// A zombie can still be signalled.
-fn is_reaped(pid: Pid) -> bool {
+pub fn is_reaped(pid: Pid) -> bool {
     test_kill_process(pid).is_err()
 }
 

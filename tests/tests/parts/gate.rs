@@ -9,10 +9,10 @@ use futures_lite::future::block_on;
 use teardown_core::BoundedTeardown;
 use teardown_core::gate::{Gate, GateError};
 
-use crate::waiting::{LONG, SHORT, Task, assert_ran_out, close_within, hold, only_entry, until};
+use crate::waiting::{LONG, Polled, SHORT, assert_ran_out, close_within, hold, only_entry, until};
 
-fn drain(gate: &Gate<u32>, value: u32) -> Task<'_, Result<u32, GateError>> {
-    Task::pending(gate.drain_then_async(Duration::MAX, move || ready(value)))
+fn drain(gate: &Gate<u32>, value: u32) -> Polled<'_, Result<u32, GateError>> {
+    Polled::pending(gate.drain_then_async(Duration::MAX, move || ready(value)))
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn a_zero_timeout_is_enough_for_an_empty_gate() {
 fn a_joiner_takes_over_from_a_leader_that_times_out() {
     let gate = Gate::new();
     let pass = gate.try_enter().unwrap();
-    let leader = Task::pending(gate.drain_then_async(SHORT, || ready(1)));
+    let leader = Polled::pending(gate.drain_then_async(SHORT, || ready(1)));
     let (second, third) = (drain(&gate, 2), drain(&gate, 3));
     until(|| leader.is_woken());
     assert_eq!(leader.output(), Err(GateError::TimedOut));
@@ -131,7 +131,7 @@ fn the_gate_reopens_only_when_the_last_caller_leaves() {
 #[test]
 fn a_joiner_takes_over_from_a_leader_cancelled_in_its_closure() {
     let gate = Gate::new();
-    let leader = Task::pending(gate.drain_then_async(LONG, pending));
+    let leader = Polled::pending(gate.drain_then_async(LONG, pending));
     let joiner = drain(&gate, 2);
     drop(leader);
     assert_eq!(joiner.output(), Ok(2));

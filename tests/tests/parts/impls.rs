@@ -126,12 +126,12 @@ async fn a_task_that_was_aborted_before_has_completed() {
 }
 
 #[tokio::test]
-async fn a_handle_that_was_already_awaited_is_reported() {
+async fn a_handle_that_was_already_awaited_has_completed() {
     let mut task = tokio::spawn(async {});
     (&mut task).await.unwrap();
     assert_eq!(
         only_entry(&task.start_teardown().await).status(),
-        Status::Panicked
+        Status::Completed
     );
 }
 

@@ -1,5 +1,6 @@
 //! What is built around the core: the impls for other crates' types, and the public modules.
 
+mod channels;
 #[cfg(unix)]
 mod child;
 mod fields;
@@ -11,20 +12,24 @@ mod reaper;
 mod refusal;
 #[cfg(unix)]
 mod signal;
+#[cfg(target_os = "linux")]
+mod subprocess;
+mod tasks;
 mod testing;
 mod timer;
 mod waiting;
 mod worker;
 
 use teardown_core::gate::{Gate, Pass};
+use teardown_core::process::Subprocess;
 use teardown_core::reaper::{Reaper, Slot};
 use teardown_core::timer::{ManualClock, Timer, TimerService};
-use teardown_core::worker::{StopToken, Worker};
+use teardown_core::worker::{StopToken, Task, Worker};
 
 const fn is_sent<T: Send + Sync + 'static>() {}
 const fn is_shared<T: Clone + Send + Sync + 'static>() {}
 
 const _: () = {
     is_shared::<(Reaper, TimerService, Gate, ManualClock, StopToken, Timer)>();
-    is_sent::<(Pass, Slot, Worker)>();
+    is_sent::<(Pass, Slot, Subprocess, Task, Worker)>();
 };

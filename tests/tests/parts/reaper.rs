@@ -12,7 +12,7 @@ use teardown_core::{
     StepValue,
 };
 
-use crate::waiting::{LONG, SHORT, Task, assert_ran_out, close_within, hold, only_entry, until};
+use crate::waiting::{LONG, Polled, SHORT, assert_ran_out, close_within, hold, only_entry, until};
 
 fn closing<V: StepValue + 'static>(
     shutdown: impl FnOnce() -> V + Send + 'static,
@@ -103,7 +103,7 @@ fn slots_go_out_in_turn_to_every_kind_of_waiter() {
 fn nobody_overtakes_a_waiter_that_has_yet_to_wake() {
     let reaper = Reaper::new(1);
     let slot = reaper.acquire().unwrap();
-    let waiter = Task::pending(reaper.acquire_async());
+    let waiter = Polled::pending(reaper.acquire_async());
     drop(slot);
     assert_eq!(reaper.try_acquire().unwrap_err(), AcquireError::Full);
     assert!(waiter.output().is_ok());
@@ -113,7 +113,7 @@ fn nobody_overtakes_a_waiter_that_has_yet_to_wake() {
 fn a_cancelled_waiter_passes_on_its_turn_and_its_slot() {
     let reaper = Reaper::new(1);
     let slot = reaper.acquire().unwrap();
-    let [in_line, served, last] = [(); 3].map(|()| Task::pending(reaper.acquire_async()));
+    let [in_line, served, last] = [(); 3].map(|()| Polled::pending(reaper.acquire_async()));
     drop((in_line, slot));
     assert!(served.is_woken() && !last.is_woken());
     drop(served);
@@ -369,7 +369,7 @@ fn close_all_fails_acquires_but_a_held_slot_still_works() {
     let [listed, kept] = [(); 2].map(|()| reaper.acquire().unwrap());
     thread::scope(|scope| {
         let blocked = scope.spawn(|| reaper.acquire());
-        let waiter = Task::pending(reaper.acquire_async());
+        let waiter = Polled::pending(reaper.acquire_async());
         until(|| reaper.waiting() == 2);
         assert!(
             reaper

@@ -10,7 +10,7 @@ use teardown_core::testing::{Behavior, CallLog};
 use teardown_core::{BoundedShutdown, BoundedTeardown, ErrorKind, Options, Step, Teardown};
 use teardown_tests::child::in_child;
 
-use crate::waiting::{LONG, Task};
+use crate::waiting::{LONG, Polled};
 
 fn send(signal: Os) {
     kill_process(getpid(), signal).unwrap();
@@ -42,7 +42,7 @@ fn a_signal_from_before_the_wait_counts() {
         deliver(Os::INT);
         assert_eq!(signals.wait(), Signal::Terminate);
         assert_eq!(block_on(signals.clone().wait_async()), Signal::Interrupt);
-        Task::pending(signals.wait_async());
+        Polled::pending(signals.wait_async());
     });
 }
 
@@ -50,9 +50,9 @@ fn a_signal_from_before_the_wait_counts() {
 fn one_signal_ends_every_wait_under_way() {
     in_child(|| {
         let signals = Signals::install().unwrap();
-        let waits = [(); 2].map(|()| Task::pending(signals.wait_async()));
+        let waits = [(); 2].map(|()| Polled::pending(signals.wait_async()));
         deliver(Os::TERM);
-        assert_eq!(waits.map(Task::output), [Signal::Terminate; 2]);
+        assert_eq!(waits.map(Polled::output), [Signal::Terminate; 2]);
     });
 }
 
@@ -95,7 +95,7 @@ fn a_signal_that_a_wait_consumes_interrupts_nothing() {
     in_child(|| {
         let (signals, log) = (Signals::install().unwrap(), CallLog::new());
         let teardown = stuck(&log, &signals);
-        let wait = Task::pending(signals.wait_async());
+        let wait = Polled::pending(signals.wait_async());
         deliver(Os::TERM);
         wait.output();
         log.let_go("db");
@@ -109,7 +109,7 @@ fn a_cancelled_wait_leaves_its_signal_to_interrupt() {
     in_child(|| {
         let signals = Signals::install().unwrap();
         let teardown = stuck(&CallLog::new(), &signals);
-        let wait = Task::pending(signals.wait_async());
+        let wait = Polled::pending(signals.wait_async());
         deliver(Os::TERM);
         drop(wait);
         assert!(teardown.close().was_interrupted());

@@ -54,7 +54,7 @@ pub fn assert_ran_out(entry: &Entry) {
 }
 
 /// A future that is polled by hand, and counts its wakes.
-pub struct Task<'a, T> {
+pub struct Polled<'a, T> {
     future: Pin<Box<dyn Future<Output = T> + Send + 'a>>,
     wakes: Arc<Wakes>,
 }
@@ -67,7 +67,7 @@ impl Wake for Wakes {
     }
 }
 
-impl<'a, T> Task<'a, T> {
+impl<'a, T> Polled<'a, T> {
     /// Polls the future until it sleeps, and asserts that it has to wait.
     #[track_caller]
     pub fn pending(future: impl Future<Output = T> + Send + 'a) -> Self {

@@ -1,0 +1,13 @@
+//! Signalling child processes, which differs between operating systems.
+
+#[cfg(not(unix))]
+mod other;
+#[cfg(unix)]
+mod process_group;
+#[cfg(unix)]
+mod unix;
+
+#[cfg(not(unix))]
+pub(crate) use self::other::*;
+#[cfg(unix)]
+pub(crate) use self::{process_group::ProcessGroup, unix::*};

@@ -1,0 +1,55 @@
+//! Without signals, a closed stdin is the only request that a child gets.
+
+use std::io;
+use std::process::ExitStatus;
+
+pub(crate) fn terminate(_child: u32) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn resume(_child: u32) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn was_reaped_elsewhere(_: &io::Error) -> bool {
+    false
+}
+
+pub(crate) fn ended_by_terminate(_: ExitStatus) -> bool {
+    false
+}
+
+pub(crate) fn ended_by_interrupt(status: ExitStatus) -> bool {
+    const STATUS_CONTROL_C_EXIT: u32 = 0xC000_013A;
+    cfg!(windows) && status.code() == Some(STATUS_CONTROL_C_EXIT as i32)
+}
+
+/// There are none here.
+#[derive(Debug)]
+pub(crate) enum ProcessGroup {}
+
+impl ProcessGroup {
+    pub(crate) fn led_by(_child: u32) -> Option<Self> {
+        None
+    }
+
+    pub(crate) fn leader_was_reaped(&mut self) {
+        match *self {}
+    }
+
+    pub(crate) fn terminate(&self) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub(crate) fn resume(&self) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub(crate) fn kill(&self) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub(crate) fn is_empty(&mut self) -> bool {
+        match *self {}
+    }
+}

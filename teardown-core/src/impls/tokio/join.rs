@@ -1,0 +1,205 @@
+//! Awaiting tasks, and aborting those that outlast their time.
+//!
+//! Joining needs no live runtime, so these steps go on when the teardown's runtime has shut down.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use tokio::task::{JoinError, JoinHandle, JoinSet};
+
+use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::engine::plan::Plan;
+use crate::engine::plan::batch::Body;
+use crate::engine::run::StepContext;
+use crate::foundation::sync::Mutex;
+use crate::foundation::unwind::catch;
+use crate::step::outcome::Outcome;
+use crate::step::value::StepValue;
+
+/// Awaits the task. Something else must tell it to end. The release aborts it, and waits until it
+/// is gone.
+///
+/// Its panic or `Err` is in the report. A task that was already aborted or awaited has completed.
+impl<T: StepValue + Send + 'static> BoundedTeardown for JoinHandle<T> {
+    fn into_plan(self) -> Plan {
+        join_or_abort(BoundedShutdown::new("task"), self, T::into_outcome).into_plan()
+    }
+}
+
+/// Awaits every task. The release aborts those that are left, and waits until they are gone.
+///
+/// The set is one entry, which keeps the panic or `Err` of each task.
+impl<T: StepValue + Send + 'static> BoundedTeardown for JoinSet<T> {
+    fn into_plan(self) -> Plan {
+        join_or_abort(BoundedShutdown::new("JoinSet"), self, T::into_outcome).into_plan()
+    }
+}
+
+/// One task or several.
+pub(crate) trait Tasks: Send + 'static {
+    type Output: Send + 'static;
+
+    fn poll_join(&mut self, cx: &mut Context<'_>) -> Poll<Joined<Self::Output>>;
+
+    fn abort_all(&mut self);
+}
+
+/// What joining gave. After `is_last`, the tasks must not be polled again.
+pub(crate) struct Joined<T> {
+    /// `None` if there was no task, or its result had been taken before.
+    pub(crate) result: Option<Result<T, JoinError>>,
+    pub(crate) is_last: bool,
+}
+
+impl<T: Send + 'static> Tasks for JoinHandle<T> {
+    type Output = T;
+
+    fn poll_join(&mut self, cx: &mut Context<'_>) -> Poll<Joined<T>> {
+        poll_handle(self, cx)
+    }
+
+    fn abort_all(&mut self) {
+        self.abort();
+    }
+}
+
+pub(crate) fn poll_handle<T>(
+    handle: &mut (impl Future<Output = Result<T, JoinError>> + Unpin),
+    cx: &mut Context<'_>,
+) -> Poll<Joined<T>> {
+    // A panic is tokio's only way to say that the handle was awaited before, as in a `select!`.
+    let polled = catch(|| Pin::new(handle).poll(cx).map(Some)).unwrap_or(Poll::Ready(None));
+    polled.map(|result| Joined {
+        result,
+        is_last: true,
+    })
+}
+
+impl<T: Send + 'static> Tasks for JoinSet<T> {
+    type Output = T;
+
+    fn poll_join(&mut self, cx: &mut Context<'_>) -> Poll<Joined<T>> {
+        self.poll_join_next(cx).map(|result| Joined {
+            result,
+            is_last: self.is_empty(),
+        })
+    }
+
+    fn abort_all(&mut self) {
+        JoinSet::abort_all(self);
+    }
+}
+
+/// Who is joining the tasks. It only moves down this list.
+///
+/// A task wakes only the last one that polled it. So the release takes the tasks away from the
+/// wait, and does not depend on the wait, which a give-up may have cancelled.
+enum Phase<T> {
+    Waiting(T),
+    Aborting,
+    /// No task is left.
+    Ended,
+}
+
+struct Shared<T> {
+    phase: Phase<T>,
+    /// The wait's, for the release to wake it at the end.
+    waker: Option<Waker>,
+}
+
+/// Adds a wait that joins the tasks, and a release that aborts and joins those that are left.
+pub(crate) fn join_or_abort<T: Tasks>(
+    steps: BoundedShutdown,
+    tasks: T,
+    read: fn(T::Output) -> Outcome,
+) -> BoundedShutdown {
+    let shared = Arc::new(Mutex::new(Shared {
+        phase: Phase::Waiting(tasks),
+        waker: None,
+    }));
+    let waiting = Arc::clone(&shared);
+    steps
+        .await_with(Body::of_async(move |context| {
+            Box::pin(wait(waiting, read, context))
+        }))
+        .release_async(release(shared))
+}
+
+async fn wait<T: Tasks>(
+    shared: Arc<Mutex<Shared<T>>>,
+    read: fn(T::Output) -> Outcome,
+    context: &mut StepContext,
+) {
+    loop {
+        let joined = poll_fn(|cx| shared.lock().poll_as_wait(cx)).await;
+        read_result(joined.result, read, context);
+        if joined.is_last {
+            break;
+        }
+    }
+}
+
+impl<T: Tasks> Shared<T> {
+    fn poll_as_wait(&mut self, cx: &mut Context<'_>) -> Poll<Joined<T::Output>> {
+        let polled = match &mut self.phase {
+            Phase::Waiting(tasks) => tasks.poll_join(cx),
+            Phase::Aborting => Poll::Pending,
+            Phase::Ended => {
+                return Poll::Ready(Joined {
+                    result: None,
+                    is_last: true,
+                });
+            }
+        };
+        match polled {
+            Poll::Pending => self.waker = Some(cx.waker().clone()),
+            // The tasks are dropped here, but they have no output left and so run no client code.
+            Poll::Ready(Joined { is_last: true, .. }) => {
+                self.phase = Phase::Ended;
+            }
+            Poll::Ready(_) => {}
+        }
+        polled
+    }
+
+    fn take_for_release(&mut self) -> Option<T> {
+        match std::mem::replace(&mut self.phase, Phase::Aborting) {
+            Phase::Waiting(tasks) => Some(tasks),
+            unchanged => {
+                self.phase = unchanged;
+                None
+            }
+        }
+    }
+}
+
+async fn release<T: Tasks>(shared: Arc<Mutex<Shared<T>>>) {
+    let Some(mut tasks) = shared.lock().take_for_release() else {
+        return;
+    };
+    tasks.abort_all();
+    while !poll_fn(|cx| tasks.poll_join(cx)).await.is_last {}
+    let waker = {
+        let mut shared = shared.lock();
+        shared.phase = Phase::Ended;
+        shared.waker.take()
+    };
+    if let Some(waker) = waker {
+        waker.wake();
+    }
+}
+
+pub(crate) fn read_result<T>(
+    result: Option<Result<T, JoinError>>,
+    read: fn(T) -> Outcome,
+    context: &mut StepContext,
+) {
+    match result.map(|result| result.map_err(JoinError::try_into_panic)) {
+        // Converting an error is client code.
+        Some(Ok(output)) => context.guard(|context| context.read_ended(read(output))),
+        Some(Err(Ok(payload))) => context.read_ended(Outcome::panic(payload)),
+        Some(Err(Err(_ /* cancelled */))) | None => {}
+    }
+}
