@@ -4,18 +4,14 @@
 
 mod check;
 mod document;
+mod editor;
 mod errors;
 mod expand;
-mod mention;
 mod model;
-mod outline;
 mod parse;
-mod print;
-mod schedule;
-mod sorted;
-mod suggest;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 use proc_macro2::TokenStream;
 use syn::DeriveInput;
@@ -73,9 +69,9 @@ fn derive(input: TokenStream) -> TokenStream {
     };
     let mut errors = Errors::default();
     let model = parse::model(&input, &mut errors);
-    let schedule = check::model(&model, &mut errors);
+    let waits = check::model(&model, &mut errors);
     match errors.into_tokens() {
-        None => expand::implementation(&model, &schedule),
+        None => expand::implementation(&model, &waits),
         Some(errors) => expand::stub(&model, errors),
     }
 }

@@ -7,8 +7,11 @@
 
 use std::fmt::Display;
 use std::ops::Deref;
+use std::sync::Arc;
 
-use super::{Clients, Collected, never};
+use super::clients::Clients;
+use super::expansion::never;
+use super::listing::Collected;
 
 pub fn check<T>(value: T) -> Check<T> {
     Check(Fallback(value))
@@ -47,7 +50,31 @@ macro_rules! probes {
     )*};
 }
 
-probes!(is_send: Send, is_sync: Sync, has_items: IntoIterator);
+probes!(is_send: Send, has_items: IntoIterator);
+
+// These look at the `with` field inside, and it is that field's type that a refusal names.
+
+impl<T: Send> Check<Arc<T>> {
+    pub fn holds_send(self) -> Passed<Arc<T>> {
+        Passed(self.0.0)
+    }
+}
+
+impl<T: Sync> Check<Arc<T>> {
+    pub fn holds_sync(self) -> Passed<Arc<T>> {
+        Passed(self.0.0)
+    }
+}
+
+impl<T> Fallback<Arc<T>> {
+    pub fn holds_send(&self) -> T {
+        never()
+    }
+
+    pub fn holds_sync(&self) -> T {
+        never()
+    }
+}
 
 /// An item of `each = (key, item)`.
 pub trait Keyed {

@@ -1,11 +1,15 @@
 //! Small functions that keep the derive's output short, and free of names that a user may shadow.
 
+use std::pin::Pin;
 use std::sync::Arc;
 
-use super::{BoxFuture, Collected, collect, nest};
+use super::listing::{Collected, collect};
 use crate::api::BoundedTeardown;
+use crate::api::nest::nest;
 use crate::engine::plan::Plan;
+use crate::engine::plan::batch::BoxFuture;
 use crate::order::Order;
+use crate::step::outcome::BoxError;
 
 /// Its argument, which rustc then parses apart from the code around it.
 #[doc(hidden)]
@@ -27,6 +31,16 @@ pub fn boxed<'a>(future: impl Future<Output = ()> + Send + 'a) -> BoxFuture<'a> 
     Box::pin(future)
 }
 
+/// An async step. With its type erased, the runtime's code around it is compiled once and not for
+/// every step.
+pub type BoxedStep<'a, T> = Pin<Box<dyn Future<Output = Result<T, BoxError>> + Send + 'a>>;
+
+pub fn boxed_step<'a, T>(
+    step: impl Future<Output = Result<T, BoxError>> + Send + 'a,
+) -> BoxedStep<'a, T> {
+    Box::pin(step)
+}
+
 pub fn cloned<T: Clone>(value: &T) -> T {
     value.clone()
 }
@@ -34,6 +48,11 @@ pub fn cloned<T: Clone>(value: &T) -> T {
 /// Shares a `with` field among its readers.
 pub fn lend<T>(value: T) -> Arc<T> {
     Arc::new(value)
+}
+
+/// `name = expr`
+pub fn name(value: impl Into<String>) -> String {
+    value.into()
 }
 
 /// `runtime = ..`
@@ -64,7 +83,7 @@ pub fn owned_items<I: IntoIterator<Item: 'static>>(items: I) -> Collected<I::Ite
     label = "a field with no steps must implement `BoundedTeardown`",
     note = "give the field steps, as in `#[teardown(shutdown = client.close())]`, with `each = client` for a collection",
     note = "if dropping it is all there is to do, write `shutdown = drop(client)`",
-    note = "an `Arc` never has one, since a forgotten clone would skip it: give it steps, or use `SharedTeardown`"
+    note = "for an `Arc` of your own type, derive it with `#[teardown(in_arc)]`; for any other `Arc`, give the field steps or use `SharedTeardown`"
 )]
 pub trait OwnTeardown: Sized {
     /// The plan and the order both come through this, so that a missing impl is reported once.
@@ -81,12 +100,16 @@ impl<T: BoundedTeardown> OwnTeardown for T {
 
 #[derive(Debug)]
 pub struct Nested<T> {
-    plan: fn(T) -> Plan,
-    pub(crate) order: fn() -> Order,
+    pub(super) plan: fn(T) -> Plan,
+    pub(super) order: fn() -> Order,
 }
 
 impl<T> Nested<T> {
     pub fn plan(self, value: T) -> Plan {
         (self.plan)(value)
+    }
+
+    pub fn order(self) -> fn() -> Order {
+        self.order
     }
 }

@@ -1,19 +1,26 @@
 //! What the derive expands to. None of it is public API.
 
-#[expect(missing_docs, reason = "hidden, and each item is a context long")]
+pub(crate) mod arc_field;
+pub(crate) mod by_reference;
+#[expect(missing_docs, reason = "hidden, and each item is a line long")]
 mod check;
 mod clients;
-#[expect(missing_docs, reason = "hidden, and each item is a context long")]
+#[expect(missing_docs, reason = "hidden, and each item is a line long")]
 mod expansion;
 mod fields;
 mod listing;
 pub(crate) mod missing_field;
-#[expect(missing_docs, reason = "hidden, and each item is a context long")]
+#[expect(missing_docs, reason = "hidden, and each item is a line long")]
 mod partial;
+pub(crate) mod shared_handle;
 mod value;
 
+pub use core::option::Option;
 pub use core::result::Result::Ok;
+pub use std::sync::Arc;
 
+pub use arc_field::ArcField;
+pub use by_reference::ArcFieldTeardown;
 pub use check::*;
 pub use clients::Clients;
 pub use expansion::*;

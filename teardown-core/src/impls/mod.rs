@@ -2,6 +2,7 @@
 
 mod channels;
 mod containers;
+mod shared_handles;
 mod thread;
 #[cfg(feature = "tokio")]
 pub(crate) mod tokio;

@@ -3,25 +3,23 @@
 use std::any::type_name;
 use std::cell::RefCell;
 
-use super::{Field, Keys, Kind, Order};
-use crate::derive_support::Nested;
+use super::tree::{Field, Keys, Kind, Order, Turn};
 
-/// When a field's turn comes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Turn {
-    First,
-    Stage(usize),
-    Last,
+/// One field of a derived type, or one variant.
+#[derive(Clone, Copy, Debug)]
+pub struct Declared<'a> {
+    name: &'static str,
+    turn: Turn,
+    after: &'static [usize],
+    keys: Keys,
+    summary: &'static str,
+    keeps_path: bool,
+    nested: Option<fn() -> Order>,
+    /// Those of a variant.
+    fields: &'a [Declared<'a>],
 }
 
-/// One field of a derived struct.
-#[derive(Debug)]
-pub struct Declared {
-    field: Field,
-    inner: Option<fn() -> Order>,
-}
-
-impl Declared {
+impl<'a> Declared<'a> {
     pub fn new(
         name: &'static str,
         turn: Turn,
@@ -29,35 +27,69 @@ impl Declared {
         keys: Keys,
         summary: &'static str,
     ) -> Self {
-        let field = Field {
-            name: name.to_owned(),
+        Self {
+            name,
             turn,
             after,
             keys,
             summary,
-            inner: None,
-        };
-        Self { field, inner: None }
+            keeps_path: false,
+            nested: None,
+            fields: &[],
+        }
     }
 
-    pub fn nesting<T>(mut self, nested: Nested<T>) -> Self {
-        self.inner = Some(nested.order);
+    pub fn variant(
+        name: &'static str,
+        settings: Keys,
+        summary: &'static str,
+        fields: &'a [Self],
+    ) -> Self {
+        Self {
+            fields,
+            ..Self::new(name, Turn::Variant, &[], settings, summary)
+        }
+    }
+
+    pub fn nesting(mut self, order: fn() -> Order) -> Self {
+        self.nested = Some(order);
         self
+    }
+
+    pub fn keeping_path(mut self) -> Self {
+        self.keeps_path = true;
+        self
+    }
+
+    fn expand(&self) -> Field {
+        let (keys, inner) = match self.turn {
+            Turn::Variant => (&[][..], Some(declared(self.name, self.keys, self.fields))),
+            _ => (self.keys, self.nested.map(|order| order())),
+        };
+        Field {
+            name: self.name.to_owned(),
+            turn: self.turn,
+            after: self.after,
+            keys,
+            summary: self.summary,
+            keeps_path: self.keeps_path,
+            inner,
+        }
     }
 }
 
-/// The order of the derived struct `T`.
-pub fn describe<T>(name: &'static str, settings: Keys, fields: &[Declared]) -> Order {
-    let Some(_visit) = Visit::begin(type_name::<T>()) else {
-        return Order::new(name.to_owned(), Kind::Recursive);
-    };
-    let expand = |declared: &Declared| Field {
-        inner: declared.inner.map(|order| order()),
-        ..declared.field.clone()
-    };
+/// The order of the derived type `T`.
+pub fn describe<T>(name: &'static str, settings: Keys, fields: &[Declared<'_>]) -> Order {
+    match Visit::begin(type_name::<T>()) {
+        Some(_visit) => declared(name, settings, fields),
+        None => Order::new(name.to_owned(), Kind::Recursive),
+    }
+}
+
+fn declared(name: &str, settings: Keys, fields: &[Declared<'_>]) -> Order {
     Order {
         settings,
-        fields: fields.iter().map(expand).collect(),
+        fields: fields.iter().map(Declared::expand).collect(),
         ..Order::new(name.to_owned(), Kind::Declared)
     }
 }

@@ -1,6 +1,6 @@
 //! An order as a Graphviz graph.
 
-use super::{Field, Order};
+use super::tree::{Field, Order};
 
 impl Order {
     /// A graph in Graphviz's DOT language. An arrow leads from each field to those that wait for

@@ -1,13 +1,13 @@
 //! An order as a Markdown table.
 
-use super::{Order, Turn, assignments, visible};
+use super::tree::{Order, Turn, assignments, visible};
 
 impl Order {
     /// A title line and a GitHub-flavoured Markdown table, with a row for each field in the order
     /// they start.
     ///
     /// A nested struct's fields follow it under their full paths: stage `2.1` is the first stage of
-    /// a field in stage 2.
+    /// a field in stage 2. Each variant of an enum has a row, and its fields follow that.
     #[must_use]
     pub fn to_markdown(&self) -> String {
         let mut rows = Vec::new();
@@ -41,15 +41,32 @@ fn collect_rows(order: &Order, outer_stage: &str, outer_path: &str, rows: &mut V
         let (stage, waits) = match field.turn {
             Turn::First => (format!("{outer_stage}first"), String::new()),
             Turn::Stage(number) => (format!("{outer_stage}{number}"), waits.join(", ")),
-            Turn::Last => (format!("{outer_stage}last"), "every stage".to_owned()),
+            Turn::Last | Turn::WithLastClone => {
+                (format!("{outer_stage}last"), "every stage".to_owned())
+            }
+            Turn::Variant => (format!("{outer_stage}variant"), String::new()),
         };
         let mut steps = Vec::from_iter(field.fate().map(str::to_owned));
+        if let (Turn::Variant, Some(variant)) = (field.turn, &field.inner) {
+            let name = code(&variant.title());
+            rows.push([stage, name, steps.concat(), waits, prose(field.summary)]);
+            collect_rows(variant, outer_stage, outer_path, rows);
+            continue;
+        }
         steps.extend(field.inner.iter().map(|inner| code(&inner.title())));
         steps.extend(assignments(field.keys).iter().map(|line| code(line)));
-        let path = path(field.label());
+        let path = match field.keeps_path {
+            true => format!("{outer_path}{}", field.subscripts()),
+            false => path(field.label()),
+        };
+        let shown = if path.is_empty() {
+            field.label()
+        } else {
+            path.clone()
+        };
         rows.push([
             stage.clone(),
-            code(&path),
+            code(&shown),
             steps.join("<br>"),
             waits,
             prose(field.summary),

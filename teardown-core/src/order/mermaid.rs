@@ -1,6 +1,6 @@
 //! An order as a Mermaid flowchart.
 
-use super::Order;
+use super::tree::Order;
 
 impl Order {
     /// A Mermaid flowchart, without a code fence. An arrow leads from each field to those that wait

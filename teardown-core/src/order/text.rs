@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Order, Turn, assignments, visible};
+use super::tree::{Order, Turn, assignments, visible};
 
 /// An indented list of the fields in the order they start, with no line break at its end.
 impl fmt::Display for Order {
@@ -14,12 +14,14 @@ impl fmt::Display for Order {
 
 fn write_fields(f: &mut fmt::Formatter<'_>, order: &Order, indent: &str) -> fmt::Result {
     for field in &order.fields {
-        match field.turn {
-            Turn::First => write!(f, "\n{indent}first: ")?,
-            Turn::Stage(number) => write!(f, "\n{indent}stage {number}: ")?,
-            Turn::Last => write!(f, "\n{indent}last: ")?,
-        }
-        f.write_str(&field.label())?;
+        let label = field.label();
+        let heading = match field.turn {
+            Turn::First => format!("first: {label}"),
+            Turn::Stage(number) => format!("stage {number}: {label}"),
+            Turn::Last | Turn::WithLastClone => format!("last: {label}"),
+            Turn::Variant => field.caption().concat(),
+        };
+        write!(f, "\n{indent}{heading}")?;
         for (position, &earlier) in field.after.iter().enumerate() {
             let joint = if position == 0 { ", after" } else { " and" };
             write!(f, "{joint} {}", visible(&order.fields[earlier].name))?;
@@ -33,9 +35,15 @@ fn write_fields(f: &mut fmt::Formatter<'_>, order: &Order, indent: &str) -> fmt:
         for line in assignments(field.keys) {
             write!(f, "\n{indent}  {line}")?;
         }
-        if let Some(inner) = &field.inner {
-            write!(f, "\n{indent}  {}", inner.title())?;
-            write_fields(f, inner, &format!("{indent}    "))?;
+        match &field.inner {
+            Some(inner) if field.turn == Turn::Variant => {
+                write_fields(f, inner, &format!("{indent}  "))?;
+            }
+            Some(inner) => {
+                write!(f, "\n{indent}  {}", inner.title())?;
+                write_fields(f, inner, &format!("{indent}    "))?;
+            }
+            None => {}
         }
     }
     Ok(())

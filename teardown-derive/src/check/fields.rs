@@ -2,16 +2,21 @@
 
 use proc_macro2::{Ident, TokenTree};
 use quote::ToTokens;
-use syn::ext::IdentExt;
 use syn::{Generics, WherePredicate};
 
 use crate::errors::Errors;
-use crate::mention;
-use crate::model::{Field, Model, Role, StepKind, spelling};
+use crate::model::{Field, Role, StepKind, Variant};
+use crate::tokens::trees::{contains_word, find_in_code, unraw};
 
 pub(super) fn combination(field: &Field, errors: &mut Errors) {
-    if field.role() == Role::DropFirst {
-        if let Some(other) = field.attrs.keys.iter().find(|key| *key != "drop_first") {
+    if let Some(key) = field.key("drop_first") {
+        if field.in_arc {
+            errors.add(
+                key,
+                "`drop_first` cannot be used with `in_arc`: the field stays in the `Arc`",
+                "keep it in a `Mutex<Option<T>>`, and write `shutdown = drop(field.lock().unwrap().take())`",
+            );
+        } else if let Some(other) = field.attrs.keys.iter().find(|key| *key != "drop_first") {
             errors.add(
                 other,
                 format!("`{other}` cannot be combined with `drop_first`"),
@@ -24,7 +29,19 @@ pub(super) fn combination(field: &Field, errors: &mut Errors) {
         return;
     }
     let without_steps = |key| field.key(key).filter(|_| field.role() == Role::Nested);
-    if let Some(key) = field
+    let each_without_source = field
+        .attrs
+        .each
+        .as_ref()
+        .filter(|each| each.source.is_none());
+    if let (Role::Via, [_, step, ..]) = (field.role(), &field.attrs.steps[..]) {
+        let key = step.kind.key();
+        errors.add(
+            field.key(key),
+            format!("`{key}` cannot be combined with `via`, whose value has steps of its own"),
+            format!("move `{key}` into the type that `via` gives, or remove `via`"),
+        );
+    } else if let Some(key) = field
         .key("handle")
         .filter(|_| !field.has(StepKind::Release))
     {
@@ -49,16 +66,30 @@ pub(super) fn combination(field: &Field, errors: &mut Errors) {
             "`with` lends fields to steps, and this field has none",
             "add a `shutdown`, `await_termination` or `release`, or remove `with`",
         );
+    } else if let (true, Some(each)) = (field.in_arc, each_without_source) {
+        let (item, binding) = (&each.item, &field.binding);
+        let pattern = match &each.key {
+            Some(key) => format!("({key}, {item})"),
+            None => item.to_string(),
+        };
+        errors.add(
+            field.key("each"),
+            format!("with `in_arc`, `each` cannot move the items out of `{binding}`"),
+            format!(
+                "say how to get them, as in `each = {pattern} in {binding}.clone()` for handles, \
+                 or `each = {pattern} in std::mem::take(&mut *{binding}.lock().unwrap())`"
+            ),
+        );
     }
 }
 
-pub(super) fn names(model: &Model, index: usize, errors: &mut Errors) {
-    let field = &model.fields[index];
+pub(super) fn names(variant: &Variant, index: usize, errors: &mut Errors) {
+    let field = &variant.fields[index];
     if let Some(name) = &field.attrs.name {
         let clashes = |(at, other): (usize, &Field)| {
             other.name == field.name && (at < index || other.attrs.name.is_none())
         };
-        if model.fields.iter().enumerate().any(clashes) {
+        if variant.fields.iter().enumerate().any(clashes) {
             let problem = format!("another field is already called {:?}", field.name);
             errors.add(
                 name,
@@ -67,7 +98,7 @@ pub(super) fn names(model: &Model, index: usize, errors: &mut Errors) {
             );
         }
     }
-    if field.role() != Role::Steps {
+    if !matches!(field.role(), Role::Steps | Role::Via) {
         return;
     }
     let Some(each) = &field.attrs.each else {
@@ -104,39 +135,43 @@ pub(super) fn names(model: &Model, index: usize, errors: &mut Errors) {
 
 /// What `name` already means in the steps of `field`.
 pub(super) fn reserved(field: &Field, name: &Ident) -> Option<&'static str> {
-    match name.unraw().to_string().as_str() {
-        "remaining" => Some("the time that is left"),
+    match unraw(name).as_str() {
+        "remaining" if field.role() != Role::Via => Some("the time that is left"),
         "handle" if field.has(StepKind::Handle) => Some("the value of `handle = ..`"),
         _ => None,
     }
 }
 
 /// A worker may outlive any borrow. Left to rustc, this would be reported where the struct is used.
-pub(super) fn lifetime(model: &Model, index: usize, errors: &mut Errors) {
-    let field = &model.fields[index];
-    // A nested struct may keep its borrows in `drop_first` fields of its own.
-    let is_sent = matches!(field.role(), Role::Plain | Role::Steps) && !model.is_marker(index);
-    if !is_sent {
+pub(super) fn lifetime(generics: &Generics, field: &Field, errors: &mut Errors) {
+    let ty = field.source.ty.to_token_stream();
+    // A nested struct may keep its borrows in `drop_first` fields of its own, and what
+    // `<T as Trait<'a>>::Type` stands for need not borrow at all.
+    let is_sent = !matches!(field.role(), Role::Nested | Role::DropFirst) && !field.is_marker();
+    if !(is_sent || field.in_arc) || contains_word(&ty, "as") {
         return;
     }
-    let borrow = mention::find(&field.source.ty.to_token_stream(), &|rest| match rest {
+    let borrow = find_in_code(&ty, &|trees, at| match &trees[at..] {
         [TokenTree::Punct(tick), TokenTree::Ident(name), ..]
-            if tick.as_char() == '\'' && is_borrow(&model.input.generics, name) =>
+            if tick.as_char() == '\'' && is_borrow(generics, name) =>
         {
             Some(name.clone())
         }
         _ => None,
     });
     if let Some(lifetime) = borrow {
-        errors.add(
-            &field.source.ty,
-            format!(
-                "`{}` borrows for `'{lifetime}`, but it is torn down on another thread, \
-                 which may outlive the borrow",
-                spelling(&field.member),
-            ),
-            "own the value, or mark the field `#[teardown(drop_first)]` to drop it on the caller",
+        let problem = format!(
+            "`{}` borrows for `'{lifetime}`, but it is torn down on another thread, \
+             which may outlive the borrow",
+            field.member_text,
         );
+        let fix = match field.in_arc {
+            true => "own the value",
+            false => {
+                "own the value, or mark the field `#[teardown(drop_first)]` to drop it on the caller"
+            }
+        };
+        errors.add(&field.source.ty, problem, fix);
     }
 }
 

@@ -1,41 +1,32 @@
-//! Checks the fields that `after` and `with` name.
+//! Checks the fields that `after`, `before` and `with` name.
 
 use syn::Member;
-use syn::ext::IdentExt;
 
 use super::fields::reserved;
-use crate::errors::Errors;
-use crate::model::{Field, Model, Role, spelling};
-use crate::schedule::Schedule;
-use crate::suggest;
+use crate::errors::{Errors, suggest};
+use crate::model::{Field, Role, Variant, Waits, spelling};
+use crate::tokens::trees::unraw;
 
-pub(super) fn after(model: &Model, index: usize, schedule: &mut Schedule, errors: &mut Errors) {
-    let field = &model.fields[index];
+/// Checks `after` and `before`, and adds their waits.
+pub(super) fn order(variant: &Variant, index: usize, waits: &mut Waits, errors: &mut Errors) {
+    let attrs = &variant.fields[index].attrs;
     let fits = |other: &Field| other.is_scheduled();
-    for (reference, target) in resolve(model, index, "after", &field.attrs.after, fits, errors) {
-        let name = spelling(reference);
-        match model.fields[target].role() {
-            Role::Plain => errors.add(
-                reference,
-                format!("`{name}` has no `#[teardown]` attribute, so it is dropped last"),
-                format!(
-                    "to drop it earlier, give it `#[teardown(shutdown = drop({}))]`",
-                    model.fields[target].binding
-                ),
-            ),
-            Role::DropFirst => errors.add(
-                reference,
-                format!("`{name}` is `drop_first`, so it is gone before any step starts"),
-                "remove it from `after`",
-            ),
-            Role::Nested | Role::Steps => {
-                if let Err(cycle) = schedule.add(index, target) {
-                    let around = cycle.iter().chain([&target]);
-                    let names: Vec<_> = around.map(|&at| label(&model.fields[at])).collect();
+    for (key, lists) in [("after", &attrs.after), ("before", &attrs.before)] {
+        for list in lists {
+            for (reference, other) in resolve(variant, index, key, list, &fits, errors) {
+                let (later, earlier) = match key {
+                    "after" => (index, other),
+                    _ => (other, index),
+                };
+                if !variant.fields[other].is_scheduled() {
+                    unscheduled(&variant.fields[other], key, reference, errors);
+                } else if let Err(cycle) = waits.declare(later, earlier) {
+                    let around = cycle.iter().chain([&earlier]);
+                    let names: Vec<_> = around.map(|&at| label(&variant.fields[at])).collect();
                     errors.add(
                         reference,
                         format!("these fields wait for each other: {}", names.join(" -> ")),
-                        "remove one `after`, so that one of them can go first",
+                        format!("remove one `{key}`, so that one of them can go first"),
                     );
                 }
             }
@@ -43,11 +34,31 @@ pub(super) fn after(model: &Model, index: usize, schedule: &mut Schedule, errors
     }
 }
 
-pub(super) fn with(model: &Model, index: usize, errors: &mut Errors) {
-    let field = &model.fields[index];
-    let fits = |other: &Field| other.role() == Role::Plain;
-    for (reference, target) in resolve(model, index, "with", &field.attrs.with, fits, errors) {
-        let lent = &model.fields[target];
+/// Refuses a reference to a field that has no place in the order.
+fn unscheduled(other: &Field, key: &str, reference: &Member, errors: &mut Errors) {
+    let name = spelling(reference);
+    let remove = format!("remove it from `{key}`");
+    if other.role() == Role::DropFirst {
+        let problem = format!("`{name}` is `drop_first`, so it is gone before any step starts");
+        return errors.add(reference, problem, remove);
+    }
+    let fix = match (key, other.in_arc) {
+        ("before", _) => format!("this field is before it already; {remove}"),
+        (_, true) => format!("give it a teardown, or {remove}"),
+        (_, false) => format!(
+            "to drop it earlier, give it `#[teardown(shutdown = drop({}))]`",
+            other.binding
+        ),
+    };
+    let problem = format!("`{name}` has no `#[teardown]` attribute, so it is dropped last");
+    errors.add(reference, problem, fix);
+}
+
+pub(super) fn with(variant: &Variant, index: usize, errors: &mut Errors) {
+    let field = &variant.fields[index];
+    let fits = |other: &Field| other.role() == Role::Unannotated;
+    for (reference, target) in resolve(variant, index, "with", &field.attrs.with, &fits, errors) {
+        let lent = &variant.fields[target];
         let name = spelling(reference);
         let each = field.attrs.each.iter();
         let mut item_names = each.flat_map(|each| each.key.iter().chain([&each.item]));
@@ -57,7 +68,7 @@ pub(super) fn with(model: &Model, index: usize, errors: &mut Errors) {
                 format!("`{name}` is `drop_first`, so it is gone before any step could read it"),
                 format!("remove `drop_first` from `{name}`"),
             );
-        } else if lent.role() != Role::Plain {
+        } else if lent.role() != Role::Unannotated {
             errors.add(
                 reference,
                 format!("`{name}` has a teardown of its own, so it cannot be lent to these steps"),
@@ -67,7 +78,7 @@ pub(super) fn with(model: &Model, index: usize, errors: &mut Errors) {
         } else if let Some(meaning) = reserved(field, &lent.binding) {
             let problem = format!("in this field's steps, `{name}` is {meaning}");
             errors.add(reference, problem, format!("rename the field `{name}`"));
-        } else if item_names.any(|item| item.unraw() == lent.binding.unraw()) {
+        } else if item_names.any(|item| unraw(item) == lent.binding_text) {
             let problem = format!("`{name}` is also a name in `each`, which would hide it");
             errors.add(reference, problem, "pick another name in `each`");
         }
@@ -76,23 +87,23 @@ pub(super) fn with(model: &Model, index: usize, errors: &mut Errors) {
 
 /// The references that name another field once, each with that field's index.
 fn resolve<'a>(
-    model: &Model,
+    variant: &Variant,
     index: usize,
     key: &str,
     references: &'a [Member],
-    fits: impl Fn(&Field) -> bool,
+    fits: &dyn Fn(&Field) -> bool,
     errors: &mut Errors,
 ) -> Vec<(&'a Member, usize)> {
     let mut resolved: Vec<(&Member, usize)> = Vec::new();
     for reference in references {
         let name = spelling(reference);
-        match model.find(reference) {
+        match variant.find(reference) {
             None => {
-                let problem = format!("`{}` has no field `{name}`", model.input.ident);
+                let problem = format!("`{}` has no field `{name}`", variant.ident);
                 errors.add(
                     reference,
                     problem,
-                    alternatives(model, index, key, &name, &fits),
+                    alternatives(variant, index, key, &name, fits),
                 );
             }
             Some(target) if target == index => errors.add(
@@ -114,19 +125,19 @@ fn resolve<'a>(
 }
 
 fn alternatives(
-    model: &Model,
+    variant: &Variant,
     index: usize,
     key: &str,
     written: &str,
-    fits: impl Fn(&Field) -> bool,
+    fits: &dyn Fn(&Field) -> bool,
 ) -> String {
-    if let Some(renamed) = model.fields.iter().find(|field| field.name == written) {
+    if let Some(renamed) = variant.fields.iter().find(|field| field.name == written) {
         return format!(
             "that is only its name in reports; write `{}`",
             label(renamed)
         );
     }
-    let others = model.fields.iter().enumerate();
+    let others = variant.fields.iter().enumerate();
     let others = others.filter(|(at, other)| *at != index && fits(other));
     let labels: Vec<_> = others.map(|(_, other)| label(other)).collect();
     let labels: Vec<_> = labels.iter().map(String::as_str).collect();
@@ -139,9 +150,9 @@ fn alternatives(
 
 /// How the user would write the field in `after`.
 fn label(field: &Field) -> String {
-    if field.binding.unraw() == field.name {
+    if field.binding_text == field.name {
         field.name.clone()
     } else {
-        spelling(&field.member)
+        field.member_text.clone()
     }
 }

@@ -3,8 +3,9 @@
 //! Each stage is a layer. A line that passes a layer gets a lane of its own in it, and bends only in
 //! the gaps between layers, so it never crosses a box.
 
-use super::visible;
-use crate::outline::{Outline, Turn};
+use super::escape::visible;
+use super::outline::{Row, Turn};
+use crate::model::sorted_by_key;
 
 pub(super) const FONT_SIZE: usize = 13;
 pub(super) const LINE_HEIGHT: usize = 16;
@@ -49,11 +50,11 @@ pub(super) struct Slot {
 
 impl Layout {
     /// The first arrangement that fits the page, wrapping names no more than it has to.
-    pub(super) fn fitting(outline: &Outline) -> Self {
-        let mut narrowest = Self::new(outline, Flow::Right, 40);
+    pub(super) fn fitting(rows: &[Row]) -> Self {
+        let mut narrowest = Self::new(rows, Flow::Right, 40);
         for columns in [40, 26, 20, 16] {
             for flow in [Flow::Right, Flow::Down] {
-                let layout = Self::new(outline, flow, columns);
+                let layout = Self::new(rows, flow, columns);
                 if narrowest.width() > PAGE_WIDTH && layout.width() < narrowest.width() {
                     narrowest = layout;
                 }
@@ -71,13 +72,13 @@ impl Layout {
         self.flow.turn(self.size).0
     }
 
-    fn new(outline: &Outline, flow: Flow, columns: usize) -> Self {
+    fn new(rows: &[Row], flow: Flow, columns: usize) -> Self {
         // Room beside the layers for "stage 1", the least depth of a layer, and the gap after it.
         let (heading, least_depth, gap) = match flow {
             Flow::Right => (24, 64, 48),
             Flow::Down => (72, 0, 30),
         };
-        let mut layers = layers(outline, columns);
+        let mut layers = layers(rows, columns);
         let mut along = MARGIN;
         for layer in &mut layers {
             let mut across = 0;
@@ -144,12 +145,13 @@ impl Slot {
 }
 
 /// The slots of each stage, each placed near those that lead to it.
-fn layers(outline: &Outline, columns: usize) -> Vec<Layer> {
+fn layers(rows: &[Row], columns: usize) -> Vec<Layer> {
     let mut layers: Vec<Layer> = Vec::new();
     for stage in (1..).map(Turn::Stage) {
         let previous = layers.last().map_or(&[][..], |layer| &layer.slots);
-        let rows = outline.rows.iter().enumerate();
         let slots = rows
+            .iter()
+            .enumerate()
             .filter(|(_, row)| row.turn >= stage)
             .filter_map(|(index, row)| {
                 let leads_here = |slot: &Slot| match slot.is_lane() {
@@ -172,7 +174,7 @@ fn layers(outline: &Outline, columns: usize) -> Vec<Layer> {
                     breadth: 0,
                 })
             });
-        let slots = crate::sorted::by_key(slots, |slot| {
+        let slots = sorted_by_key(slots, |slot| {
             100 * slot.sources.iter().sum::<usize>() / slot.sources.len().max(1)
         });
         if slots.is_empty() {

@@ -1,13 +1,13 @@
 //! Draws the layout. Ink is `currentColor`, so the picture follows the page's theme with no script.
 
-use super::escape;
+use super::escape::escape;
 use super::layout::{FONT_SIZE, Flow, LINE_HEIGHT, Layer, Layout, Slot};
-use crate::outline::Outline;
+use super::outline::Row;
 
 const ARROW: usize = 7;
 
-pub(super) fn picture(outline: &Outline) -> String {
-    let layout = Layout::fitting(outline);
+pub(super) fn picture(rows: &[Row]) -> String {
+    let layout = Layout::fitting(rows);
     if layout.layers.is_empty() {
         return String::new();
     }

@@ -1,189 +1,105 @@
-//! Writes the impls. They only describe the struct to the runtime, which holds all the logic.
-//!
-//! Two rules about spans run through this module. The macro's own variables are hygienic, so no
-//! name of the user's can clash with them. A call that can fail to compile is placed on the user's
-//! tokens, so the error is shown there and not at `#[derive]`.
+//! Writes the impls. They only describe the type to the runtime, which holds all the logic.
 
 mod bounds;
+mod field_function;
 mod order;
 mod partial;
 mod plan;
 mod require;
 mod scope;
+mod settings;
+mod spans;
 mod steps;
+mod target;
 
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
-use syn::{Attribute, MetaList};
+use proc_macro2::TokenStream;
+use quote::quote;
 
-use crate::model::Model;
-use crate::outline::Outline;
-use crate::schedule::Schedule;
-use crate::{document, mention};
+use self::spans::local;
+use self::target::{Bounds, Target};
+use crate::document::html;
+use crate::document::outline::Outline;
+use crate::model::{Model, Waits};
 
-pub(crate) fn implementation(model: &Model, schedule: &Schedule) -> TokenStream {
-    let mut output = Target::whole(model).implementation(schedule);
+pub(crate) fn implementation(model: &Model, waits: &[Waits]) -> TokenStream {
+    let mut output = impls(&Target::whole(model), waits);
     if let Some(twin) = Target::twin(model) {
         output.extend(partial::definition(&twin));
-        output.extend(twin.implementation(schedule));
+        output.extend(impls(&twin, waits));
         output.extend(partial::finish(&twin));
     }
     output
 }
 
-/// The errors, and enough of an impl that code which uses the struct adds no errors of its own.
+/// The errors, and enough of an impl that code which uses the type adds no errors of its own.
 pub(crate) fn stub(model: &Model, mut errors: TokenStream) -> TokenStream {
-    errors.extend(Target::whole(model).stub());
+    errors.extend(stub_impl(&Target::whole(model)));
     if let Some(twin) = Target::twin(model) {
         errors.extend(partial::definition(&twin));
-        errors.extend(twin.stub());
+        errors.extend(stub_impl(&twin));
         errors.extend(partial::finish_stub(&twin));
     }
     errors
 }
 
-/// A struct to implement the trait for: the user's own, or its partial twin.
-struct Target<'a> {
-    model: &'a Model<'a>,
-    ident: &'a Ident,
-    is_twin: bool,
-}
+fn impls(target: &Target, waits: &[Waits]) -> TokenStream {
+    let outline = Outline::new(target.model, waits, &|setting| target.applies(setting));
+    let docs = html::page(&outline);
+    let order = order::body(target, &outline);
+    let (this, mut plan) = plan::body(target, waits);
+    let mut functions = field_function::definitions(target);
 
-impl<'a> Target<'a> {
-    fn whole(model: &'a Model<'a>) -> Self {
-        Self {
-            model,
-            ident: &model.input.ident,
-            is_twin: false,
-        }
-    }
-
-    fn twin(model: &'a Model<'a>) -> Option<Self> {
-        let ident = model.partial.as_ref();
-        Some(Self {
-            model,
-            ident: ident.filter(|ident| **ident != model.input.ident)?,
-            is_twin: true,
-        })
-    }
-
-    fn implementation(&self, schedule: &Schedule) -> TokenStream {
-        let krate = &self.model.krate;
-        let header = self.header(
-            Some(quote!(#krate::BoundedTeardown)),
-            bounds::inferred(self),
-        );
-        let into_plan = plan::method(self, schedule);
-        let outline = Outline::new(self.model, schedule, |setting| plan::applies(self, setting));
-        let teardown_order = order::method(self, &outline);
-        let docs = document::html(&outline);
-        quote! {
-            #[doc = #docs]
-            #header {
-                #into_plan
-                #teardown_order
+    let (krate, arc) = (&target.model.krate, local("arc"));
+    if target.is_in_arc() {
+        // Settings may read `self`, which the trait's function does not have.
+        functions.extend(quote! {
+            fn __teardown_plan(&#this, #arc: &#krate::__private::Arc<Self>) -> #krate::Plan {
+                #plan
             }
-        }
+        });
+        plan = quote!(Self::__teardown_plan(#arc, #arc));
     }
-
-    fn stub(&self) -> TokenStream {
-        let krate = &self.model.krate;
-        let header = self.header(Some(quote!(#krate::BoundedTeardown)), Vec::new());
-        quote! {
-            #header {
-                fn into_plan(self) -> #krate::Plan {
-                    ::core::unreachable!()
-                }
-            }
-        }
-    }
-
-    /// Everything of an impl that comes before its braces.
-    fn header(&self, implemented: Option<TokenStream>, bounds: Vec<TokenStream>) -> TokenStream {
-        let input = self.model.input;
-        let (parameters, arguments, declared) = input.generics.split_for_impl();
-        let declared = declared.iter().flat_map(|clause| &clause.predicates);
-        let bounds: Vec<_> = declared
-            .map(|bound| self.adopt(bound))
-            .chain(bounds)
-            .collect();
-        let where_clause = (!bounds.is_empty()).then(|| quote!(where #(#bounds),*));
-        let parameters = self.adopt(parameters);
-        let derived = implemented
-            .is_some()
-            .then(|| quote!(#[automatically_derived]));
-        let implemented = implemented.map(|path| quote!(#path for));
-        let allowed = allowed_lints(&input.attrs);
-        let ident = generated(self.ident);
-        quote! {
-            #derived
-            #allowed
-            impl #parameters #implemented #ident #arguments #where_clause
-        }
-    }
-
-    fn report_name(&self) -> String {
-        match &self.model.name {
-            Some(name) => name.value(),
-            None => syn::ext::IdentExt::unraw(self.ident).to_string(),
-        }
-    }
-
-    /// The user's tokens, fit to be repeated in this impl: `Self` still means their struct, and
-    /// naming that struct is no use of a deprecated item.
-    fn adopt(&self, tokens: impl ToTokens) -> TokenStream {
-        let input = self.model.input;
-        mention::replace(tokens.into_token_stream(), &|word| {
-            if word == "Self" && self.is_twin {
-                let (_, arguments, _) = input.generics.split_for_impl();
-                let (ident, arguments) = (generated(&input.ident), arguments.as_turbofish());
-                Some(quote!(#ident #arguments))
-            } else {
-                (*word == input.ident).then(|| generated(word).into_token_stream())
-            }
-        })
-    }
+    let bounds = bounds::inferred(target);
+    let implementation = trait_impl(target, &bounds, quote!(#this), plan, order);
+    let functions = (!functions.is_empty()).then(|| {
+        let header = target.header(None, &bounds);
+        quote!(#[doc(hidden)] #header { #functions })
+    });
+    quote!(#[doc = #docs] #implementation #functions)
 }
 
-/// The user's identifier, marked as the derive's work. Lints such as `deprecated` pass over those.
-fn generated(ident: &Ident) -> Ident {
-    let mut ident = ident.clone();
-    ident.set_span(Span::call_site().located_at(ident.span()));
-    ident
+fn stub_impl(target: &Target) -> TokenStream {
+    let unreachable = || quote!(::core::unreachable!());
+    let bounds = bounds::of_self(target);
+    trait_impl(target, &bounds, quote!(self), unreachable(), unreachable())
 }
 
-/// A variable of the macro's own. Hygiene does not hide the user's constants from a pattern, hence
-/// the prefix.
-fn local(name: &str) -> Ident {
-    Ident::new(&format!("__{name}"), Span::mixed_site())
-}
-
-/// The user's expression, inside a macro call so that a syntax error in it spoils nothing else.
-fn expression(tokens: &TokenStream) -> TokenStream {
-    let (start, end) = mention::ends(tokens);
-    let path = quote_spanned!(start=> __teardown::expression!);
-    quote_spanned!(end=> #path(#tokens))
-}
-
-/// `__teardown::function(argument)`, placed so that it seems to be the tokens of `site`.
-fn call_at(site: &TokenStream, function: &str, argument: impl ToTokens) -> TokenStream {
-    let (start, end) = mention::ends(site);
-    let function = Ident::new(function, start);
-    let path = quote_spanned!(start=> __teardown::#function);
-    quote_spanned!(end=> #path(#argument))
-}
-
-/// The user's own `allow` attributes, which should cover their steps as well. The derive adds none
-/// of its own, since one would clash with a `forbid`.
-fn allowed_lints(attrs: &[Attribute]) -> TokenStream {
-    // To allow `dead_code` in an impl would keep the struct alive, and so break the expectation.
-    let is_copied = |list: &&MetaList| {
-        let is_dead = mention::contains_word(&list.tokens, "dead_code");
-        list.path.is_ident("allow") || (list.path.is_ident("expect") && !is_dead)
+/// `BoundedTeardown`, or with `in_arc` `ArcTeardown`, from the bodies of its two functions.
+fn trait_impl(
+    target: &Target,
+    bounds: &Bounds,
+    this: TokenStream,
+    plan: TokenStream,
+    order: TokenStream,
+) -> TokenStream {
+    let (krate, arc) = (&target.model.krate, local("arc"));
+    let (name, plan_function, order_function) = match target.is_in_arc() {
+        true => (
+            quote!(ArcTeardown),
+            quote!(__plan(#arc: &#krate::__private::Arc<Self>)),
+            quote!(__order()),
+        ),
+        false => (
+            quote!(BoundedTeardown),
+            quote!(into_plan(#this)),
+            quote!(teardown_order()),
+        ),
     };
-    let lists = attrs
-        .iter()
-        .filter_map(|attr| attr.meta.require_list().ok());
-    let lists = lists.filter(is_copied).map(|list| &list.tokens);
-    quote!(#(#[allow(#lists)])*)
+    let header = target.header(Some(quote!(#krate::#name)), bounds);
+    quote! {
+        #header {
+            fn #plan_function -> #krate::Plan { #plan }
+            fn #order_function -> #krate::Order { #order }
+        }
+    }
 }

@@ -3,26 +3,39 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::{Target, allowed_lints, plan};
-use crate::outline::{Keys, Outline, Row, Turn};
+use super::spans::allowed_lints;
+use super::target::{Target, allowed_on};
+use crate::document::outline::{Keys, Outline, Row, Table, Turn};
+use crate::model::Variant;
 
-pub(super) fn method(target: &Target, outline: &Outline) -> TokenStream {
-    let model = target.model;
-    let krate = &model.krate;
-    let (name, settings) = (target.report_name(), pairs(&outline.settings));
-    let rows = outline.rows.iter().map(|row| declaration(target, row));
-    let nested = outline.rows.iter().filter(|row| row.is_nested);
-    let allowed = nested.map(|row| allowed_lints(&model.fields[row.field].source.attrs));
-    quote! {
-        #(#allowed)*
-        fn teardown_order() -> #krate::Order {
-            use #krate::__private as __teardown;
-            __teardown::describe::<Self>(#name, #settings, &[#(#rows),*])
+pub(super) fn body(target: &Target, outline: &Outline) -> TokenStream {
+    let (mut declarations, mut allowed) = (Vec::new(), TokenStream::new());
+    for (variant, table) in target.model.variants.iter().zip(&outline.tables) {
+        let fields = table.rows.iter().map(|row| field(target, variant, row));
+        match &table.variant {
+            None => declarations.extend(fields),
+            Some(name) => declarations.push(enum_variant(name, table, fields.collect())),
         }
+        allowed.extend(allowed_on(variant));
+        for row in table.rows.iter().filter(|row| row.is_nested) {
+            allowed.extend(allowed_lints(&variant.fields[row.field].source.attrs));
+        }
+    }
+    let (name, settings) = (target.report_name(), pairs(&outline.settings));
+    let import = target.import();
+    quote! {
+        #import
+        #allowed
+        __teardown::describe::<Self>(#name, #settings, &[#(#declarations),*])
     }
 }
 
-fn declaration(target: &Target, row: &Row) -> TokenStream {
+fn enum_variant(name: &str, table: &Table, fields: Vec<TokenStream>) -> TokenStream {
+    let (settings, summary) = (pairs(&table.settings), &table.summary);
+    quote!(__teardown::Declared::variant(#name, #settings, #summary, &[#(#fields),*]))
+}
+
+fn field(target: &Target, variant: &Variant, row: &Row) -> TokenStream {
     let Row {
         name,
         after,
@@ -33,15 +46,17 @@ fn declaration(target: &Target, row: &Row) -> TokenStream {
         Turn::First => quote!(First),
         Turn::Stage(number) => quote!(Stage(#number)),
         Turn::Last => quote!(Last),
+        Turn::WithLastClone => quote!(WithLastClone),
     };
     let keys = pairs(&row.keys);
     let nested = row.is_nested.then(|| {
-        let nested = plan::nested(target, &target.model.fields[row.field]);
-        quote!(.nesting(#nested))
+        let nested = target.nested(&variant.fields[row.field]);
+        quote!(.nesting(#nested.order()))
     });
+    let unnamed = variant.keeps_path().then(|| quote!(.keeping_path()));
     quote! {
         __teardown::Declared::new(#name, __teardown::Turn::#turn, &[#(#after),*], #keys, #summary)
-            #nested
+            #nested #unnamed
     }
 }
 

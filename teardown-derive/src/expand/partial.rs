@@ -4,8 +4,10 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Data, Fields};
 
-use super::{Target, allowed_lints, bounds, generated, local, plan};
-use crate::model::spelling;
+use super::bounds;
+use super::spans::{allowed_lints, generated, local};
+use super::target::{Bounds, Target, member, pattern, value};
+use crate::model::Field;
 
 /// The struct, with `Default` and `Debug` impls that ask nothing of the fields' types.
 pub(super) fn definition(twin: &Target) -> TokenStream {
@@ -13,7 +15,7 @@ pub(super) fn definition(twin: &Target) -> TokenStream {
     let (visibility, ident) = (&input.vis, twin.ident);
     let parameters = twin.adopt(&input.generics);
     let where_clause = twin.adopt(&input.generics.where_clause);
-    let fields = twin.model.fields.iter().map(|field| {
+    let fields = fields(twin).map(|field| {
         let source = field.source;
         let docs = source
             .attrs
@@ -28,7 +30,7 @@ pub(super) fn definition(twin: &Target) -> TokenStream {
             .map(|name| quote!(#name:));
         // Copied docs would run the user's doctests a second time.
         let documented = docs.count() > 0;
-        let doc = format!("`{}`, once it is set.", spelling(&field.member));
+        let doc = format!("`{}`, once it is set.", field.member_text);
         let doc = documented.then(|| quote!(#[doc = #doc]));
         quote!(#doc #allowed #visibility #name ::core::option::Option<#ty>)
     });
@@ -48,14 +50,10 @@ pub(super) fn definition(twin: &Target) -> TokenStream {
         .iter()
         .filter(|attr| attr.path().is_ident("non_exhaustive"));
 
-    let members = plan::members(twin);
-    let names = twin
-        .model
-        .fields
-        .iter()
-        .map(|field| spelling(&field.member));
-    let default = twin.header(Some(quote!(::core::default::Default)), Vec::new());
-    let debug = twin.header(Some(quote!(::core::fmt::Debug)), Vec::new());
+    let members: Vec<_> = self::fields(twin).map(member).collect();
+    let names = self::fields(twin).map(|field| &field.member_text);
+    let default = twin.header(Some(quote!(::core::default::Default)), &Bounds::default());
+    let debug = twin.header(Some(quote!(::core::fmt::Debug)), &Bounds::default());
     let (krate, name, formatter) = (&twin.model.krate, ident.to_string(), local("formatter"));
     quote! {
         #[doc = #doc]
@@ -80,29 +78,28 @@ pub(super) fn definition(twin: &Target) -> TokenStream {
 pub(super) fn finish(twin: &Target) -> TokenStream {
     let (krate, guard) = (&twin.model.krate, local("guard"));
     let whole = generated(&twin.model.input.ident);
-    let members = plan::members(twin);
-    let names: Vec<_> = twin
-        .model
-        .fields
-        .iter()
-        .map(|f| spelling(&f.member))
-        .collect();
-    let values: Vec<_> = (0..members.len()).map(plan::value).collect();
-    let pattern = plan::pattern(twin);
+    let members: Vec<_> = self::fields(twin).map(member).collect();
+    let names: Vec<_> = fields(twin).map(|field| &field.member_text).collect();
+    let values: Vec<_> = (0..members.len()).map(value).collect();
+    let (import, pattern) = (twin.import(), pattern(&twin.model.variants[0]));
     let body = quote! {
-        use #krate::__private as __teardown;
+        #import
         #(__teardown::present(&#guard.#members, #names)?;)*
         let #pattern = #krate::Guard::into_inner(#guard);
         __teardown::Ok(#whole { #(#members: __teardown::take(#values, #names)?),* })
     };
-    finish_with(twin, bounds::inferred(twin), body)
+    finish_with(twin, &bounds::inferred(twin), body)
 }
 
 pub(super) fn finish_stub(twin: &Target) -> TokenStream {
-    finish_with(twin, Vec::new(), quote!(::core::unreachable!()))
+    finish_with(twin, &Bounds::default(), quote!(::core::unreachable!()))
 }
 
-fn finish_with(twin: &Target, bounds: Vec<TokenStream>, body: TokenStream) -> TokenStream {
+fn fields<'a>(twin: &Target<'a>) -> impl Iterator<Item = &'a Field<'a>> + use<'a> {
+    twin.model.variants.iter().flat_map(|only| &only.fields)
+}
+
+fn finish_with(twin: &Target, bounds: &Bounds, body: TokenStream) -> TokenStream {
     let (krate, guard) = (&twin.model.krate, local("guard"));
     let visibility = &twin.model.input.vis;
     let whole = twin.adopt(quote!(Self));

@@ -1,203 +1,184 @@
-//! Writes `into_plan`: read the settings, take the struct apart, hand over each field.
+//! Writes the plan of the whole value: read the settings, take it apart, hand over each field.
 
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
-use syn::Member;
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
 
-use super::require::{LENT_FIELD, SEND_FIELD, WITHOUT_DROP};
-use super::scope::Scope;
-use super::{Target, allowed_lints, call_at, expression, generated, local, steps};
-use crate::mention;
-use crate::model::{Field, Role, Setting, SettingValue};
-use crate::schedule::Schedule;
+use super::field_function;
+use super::require::{SEND_FIELD, WITHOUT_DROP, lendable};
+use super::settings::{self, Settings};
+use super::spans::{allowed_lints, local};
+use super::target::{Target, allowed_on, member, pattern, value, variant_path};
+use crate::model::{Field, Role, Variant, Waits};
 
-pub(super) fn method(target: &Target, schedule: &Schedule) -> TokenStream {
+/// The function's `self` parameter, and its statements.
+pub(super) fn body(target: &Target, waits: &[Waits]) -> (Ident, TokenStream) {
     let model = target.model;
-    let krate = &model.krate;
-    let (this, settings) = settings(target);
-    let fields = local("fields");
-    let name = target.report_name();
-    let own_settings = setters(target, &model.settings, None);
-
-    let no_drop = (!target.is_twin).then(|| {
+    let this = settings::receiver(model);
+    let settings = Settings::new(target, &this, &model.settings, "type", &TokenStream::new());
+    let no_drop = (!target.is_twin && !model.in_arc).then(|| {
         let check = WITHOUT_DROP.of(quote!(&#this), target.ident);
         quote!(#check;)
     });
-    let pattern = pattern(target);
-    let indexes = || 0..model.fields.len();
-    let loans = indexes()
-        .filter(|&i| model.is_lent(i))
-        .map(|i| loan(target, i));
+    let mut variants = TokenStream::new();
+    for (number, (variant, waits)) in model.variants.iter().zip(waits).enumerate() {
+        let writer = Writer {
+            target,
+            this: &this,
+            variant,
+            number,
+        };
+        let plan = writer.plan(waits, &settings.setters);
+        let (allowed, path) = (allowed_on(variant), variant_path(variant));
+        variants.extend(match model.is_enum() {
+            true => quote!(#allowed #path { .. } => { #plan }),
+            false => plan,
+        });
+    }
+    if model.is_enum() {
+        variants = quote!(match #this { #variants });
+    }
+    let (import, statements) = (target.import(), settings.statements);
+    (this, quote!(#import #no_drop #statements #variants))
+}
 
-    let handovers = indexes().map(|index| {
-        let allowed = allowed_lints(&model.fields[index].source.attrs);
-        let call = handover(target, index, schedule.waits(index));
-        quote!(#allowed let #fields = #fields.#call;)
-    });
-    quote! {
-        fn into_plan(#this) -> #krate::Plan {
-            use #krate::__private as __teardown;
-            #no_drop
+struct Writer<'a> {
+    target: &'a Target<'a>,
+    this: &'a Ident,
+    variant: &'a Variant<'a>,
+    /// The variant's position in the model.
+    number: usize,
+}
+
+impl Writer<'_> {
+    fn plan(&self, waits: &Waits, outer_setters: &TokenStream) -> TokenStream {
+        let Self {
+            target,
+            this,
+            variant,
+            ..
+        } = *self;
+        let own = Settings::new(
+            target,
+            this,
+            &variant.settings,
+            "variant",
+            &TokenStream::new(),
+        );
+        let (mut settings, own_setters) = (own.statements, own.setters);
+
+        // In an `Arc` an unannotated field stays where it is, and so has no place in the plan.
+        let is_handed_over = |field: &Field| !field.in_arc || field.is_scheduled();
+        let (mut positions, mut count) = (Vec::new(), 0_usize);
+        for field in &variant.fields {
+            positions.push(count);
+            count += usize::from(is_handed_over(field));
+        }
+
+        let fields = local("fields");
+        let mut handovers = TokenStream::new();
+        let all = variant.fields.iter().enumerate();
+        for (index, field) in all.filter(|(_, field)| is_handed_over(field)) {
+            let (allowed, owner) = (allowed_lints(&field.source.attrs), format!("field_{index}"));
+            let own = Settings::new(target, this, &field.attrs.settings, &owner, &allowed);
+            settings.extend(own.statements);
+            let after = waits.of(index).iter().map(|&earlier| positions[earlier]);
+            let mut setters = own.setters;
+            if after.len() > 0 {
+                setters.extend(quote!(.after(&[#(#after),*])));
+            }
+            let call = self.handover(index, setters);
+            handovers.extend(quote!(#allowed let #fields = #fields.#call;));
+        }
+
+        let values = match target.is_in_arc() {
+            true => self.borrow_fields(),
+            false => self.move_fields(),
+        };
+        let name = target.report_name();
+        quote! {
             #settings
-            let #pattern = #this;
-            #(#loans)*
-            let #fields = __teardown::Fields::new(#name) #own_settings;
-            #(#handovers)*
+            #values
+            let #fields = __teardown::Fields::new(#name) #outer_setters #own_setters;
+            #handovers
             #fields.into_plan()
         }
     }
-}
 
-/// `Self { a: field_0, b: field_1 }`
-pub(super) fn pattern(target: &Target) -> TokenStream {
-    let members = members(target);
-    let values = (0..members.len()).map(value);
-    quote!(Self { #(#members: #values),* })
-}
+    /// Moves each field into a variable, and puts the `with` fields where their readers can share them.
+    fn move_fields(&self) -> TokenStream {
+        let mut statements = self.destructure(pattern(self.variant), self.this);
+        let fields = self.variant.fields.iter().enumerate();
+        for (index, _) in fields.filter(|(_, field)| field.is_lent) {
+            let value = value(index);
+            statements.extend(match self.target.is_twin {
+                true => quote!(let #value = #value.map(__teardown::lend);),
+                false => quote!(let #value = __teardown::lend(#value);),
+            });
+        }
+        statements
+    }
 
-pub(super) fn members(target: &Target) -> Vec<TokenStream> {
-    let member = |(index, field): (usize, &Field)| match &field.member {
-        Member::Named(ident) => generated(ident).into_token_stream(),
-        Member::Unnamed(_) => syn::Index::from(index).into_token_stream(),
-    };
-    target.model.fields.iter().enumerate().map(member).collect()
-}
+    /// Gives each field that is used a clone of the `Arc` which leads to it.
+    fn borrow_fields(&self) -> TokenStream {
+        let (arc, owner, path) = (local("arc"), local("owner"), variant_path(self.variant));
+        let mut statements = TokenStream::new();
+        let fields = self.variant.fields.iter().enumerate();
+        for (index, field) in fields.filter(|(_, field)| field.is_scheduled() || field.is_lent) {
+            let (member, value) = (member(field), value(index));
+            let select = self.destructure(quote!(#path { #member: #value, .. }), &owner);
+            statements.extend(quote! {
+                let #value = __teardown::ArcField::new(#arc, |#owner| { #select #value });
+            });
+        }
+        statements
+    }
 
-/// The variable that holds a field once the struct is taken apart.
-pub(super) fn value(index: usize) -> Ident {
-    local(&format!("field_{index}"))
-}
+    /// A `let` for a value that is known to be this variant.
+    fn destructure(&self, pattern: TokenStream, value: &Ident) -> TokenStream {
+        let has_others = self.target.model.variants.len() > 1;
+        let otherwise = has_others.then(|| quote!(else { return __teardown::never() }));
+        quote!(let #pattern = #value #otherwise;)
+    }
 
-/// The `self` parameter, and statements that evaluate every setting while the struct is still whole.
-fn settings(target: &Target) -> (Ident, TokenStream) {
-    let model = target.model;
-    let of_fields = model.fields.iter().enumerate();
-    let owners = of_fields.map(|(index, field)| (Some(index), &field.attrs.settings));
-    let mut variables = Vec::new();
-    let mut scope = Scope {
-        expressions: Vec::new(),
-    };
-    for (owner, settings) in [(None, &model.settings)].into_iter().chain(owners) {
-        for setting in settings.iter().filter(|setting| applies(target, setting)) {
-            variables.push(declaration(target, setting, owner));
-            scope.expressions.push(setting_value(target, setting));
+    /// The call that gives one field to the runtime.
+    fn handover(&self, index: usize, setters: TokenStream) -> TokenStream {
+        let Self {
+            target, variant, ..
+        } = *self;
+        let field = &variant.fields[index];
+        let (name, value) = (&field.name, value(index));
+        let plan = match field.role() {
+            Role::DropFirst => return quote!(drop_first(#name, #value)),
+            Role::Unannotated if field.is_marker() => return quote!(drop_first(#name, #value)),
+            Role::Unannotated => {
+                let ty = &field.source.ty;
+                let (own, checked) = match field.is_lent {
+                    true => (
+                        quote!(__teardown::cloned(&#value)),
+                        lendable(quote!(#value), ty),
+                    ),
+                    false => (quote!(#value), SEND_FIELD.of(&value, ty)),
+                };
+                let value = match (target.is_twin, field.is_lent) {
+                    (true, _) => quote!(#own.map(|#value| #checked)),
+                    (false, true) => lendable(own, ty),
+                    (false, false) => checked,
+                };
+                return quote!(plain(#name, #value));
+            }
+            Role::Nested => {
+                let nested = target.nested(field);
+                quote!(#nested.plan(#value))
+            }
+            Role::Steps | Role::Via => field_function::call(variant, self.number, index),
+        };
+        let plan = match target.is_twin {
+            true => quote!(#value.map_or_else(__teardown::empty, |#value| #plan)),
+            false => plan,
+        };
+        match variant.keeps_path() {
+            true => quote!(field(__teardown::Field::unnamed(#plan) #setters)),
+            false => quote!(field(__teardown::Field::new(#name, #plan) #setters)),
         }
     }
-    let this = scope.bind_word("self");
-    let this = this.unwrap_or_else(|| Ident::new("self", Span::call_site()));
-    let values = scope.expressions;
-    (this, quote!(#(let #variables = #values;)*))
-}
-
-/// A twin has no whole struct to read a setting from.
-pub(super) fn applies(target: &Target, setting: &Setting) -> bool {
-    match &setting.value {
-        SettingValue::Expr(expr) if target.is_twin => mention::first(expr, "self").is_none(),
-        _ => true,
-    }
-}
-
-fn setting_value(target: &Target, setting: &Setting) -> TokenStream {
-    let expr = match &setting.value {
-        SettingValue::Literal(_, duration) => {
-            let (seconds, nanos) = (duration.as_secs(), duration.subsec_nanos());
-            return quote!(::core::time::Duration::new(#seconds, #nanos));
-        }
-        SettingValue::Expr(expr) => expr,
-    };
-    let tokens = expression(&target.adopt(expr));
-    let is_field = mention::accessed_field(expr).is_some();
-    // `counter = self.timeouts` must leave the field in place.
-    let owned = |tokens| match is_field {
-        true => call_at(&tokens, "cloned", quote!(&#tokens)),
-        false => tokens,
-    };
-    match setting.key.to_string().as_str() {
-        "counter" => {
-            let (start, end) = mention::ends(&tokens);
-            let into = quote_spanned!(start=> ::core::convert::Into::into);
-            let value = owned(tokens);
-            quote_spanned!(end=> #into(#value))
-        }
-        "runtime" => call_at(&tokens, "runtime", owned(tokens.clone())),
-        _ => tokens,
-    }
-}
-
-/// The setting's variable with its type, which is placed so that a mismatch is blamed on the key.
-fn declaration(target: &Target, setting: &Setting, owner: Option<usize>) -> TokenStream {
-    let (krate, variable) = (&target.model.krate, setting_variable(setting, owner));
-    let key = Span::call_site().located_at(setting.key.span());
-    match setting.key.to_string().as_str() {
-        "counter" => quote!(#variable: #krate::Counter),
-        "runtime" => quote!(#variable),
-        _ => quote_spanned!(key=> #variable: ::core::time::Duration),
-    }
-}
-
-fn setting_variable(setting: &Setting, owner: Option<usize>) -> Ident {
-    match owner {
-        Some(index) => local(&format!("{}_{index}", setting.key)),
-        None => local(&setting.key.to_string()),
-    }
-}
-
-fn setters(target: &Target, settings: &[Setting], owner: Option<usize>) -> TokenStream {
-    let setter = |setting: &Setting| {
-        let (method, variable) = (&setting.key, setting_variable(setting, owner));
-        quote!(.#method(#variable))
-    };
-    let settings = settings.iter().filter(|setting| applies(target, setting));
-    settings.map(setter).collect()
-}
-
-/// Puts a `with` field where its readers can share it.
-fn loan(target: &Target, index: usize) -> TokenStream {
-    let ty = &target.model.fields[index].source.ty;
-    let value = value(index);
-    let checked = LENT_FIELD.of(SEND_FIELD.of(&value, ty), ty);
-    let lent = quote!(__teardown::lend(#checked));
-    if target.is_twin {
-        quote!(let #value = #value.map(|#value| #lent);)
-    } else {
-        quote!(let #value = #lent;)
-    }
-}
-
-/// The call that gives one field to the runtime.
-fn handover(target: &Target, index: usize, after: &[usize]) -> TokenStream {
-    let model = target.model;
-    let field = &model.fields[index];
-    let (name, value) = (&field.name, value(index));
-    let sendable = SEND_FIELD.of(&value, &field.source.ty);
-    let plan = match field.role() {
-        Role::DropFirst => return quote!(drop_first(#name, #value)),
-        Role::Plain if model.is_marker(index) => return quote!(drop_first(#name, #value)),
-        Role::Plain if model.is_lent(index) => {
-            return quote!(plain(#name, __teardown::cloned(&#value)));
-        }
-        Role::Plain if target.is_twin => {
-            return quote!(plain(#name, #value.map(|#value| #sendable)));
-        }
-        Role::Plain => return quote!(plain(#name, #sendable)),
-        Role::Nested => {
-            let nested = nested(target, field);
-            quote!(#nested.plan(#value))
-        }
-        Role::Steps => steps::plan(target, field, sendable),
-    };
-    let plan = match target.is_twin {
-        true => quote!(#value.map_or_else(__teardown::empty, |#value| #plan)),
-        false => plan,
-    };
-    let after = (!after.is_empty()).then(|| quote!(.after(&[#(#after),*])));
-    let settings = setters(target, &field.attrs.settings, Some(index));
-    quote!(field(__teardown::Field::new(#name, #plan) #after #settings))
-}
-
-/// The field's own impl. The plan and the order both get it by these same tokens, so that rustc
-/// reports a missing impl once.
-pub(super) fn nested(target: &Target, field: &Field) -> TokenStream {
-    let ty = target.adopt(&field.source.ty);
-    quote!(<#ty as __teardown::OwnTeardown>::NESTED)
 }

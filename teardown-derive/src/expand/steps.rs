@@ -1,32 +1,52 @@
-//! Writes the plan of a field that has steps.
+//! Writes the plan of a field that has steps or `via`.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::ext::IdentExt;
 
 use super::require::{COLLECTION, KEY_AND_ITEM, SEND_HANDLE, SEND_ITEM, SHARED_FIELD};
 use super::scope::Scope;
-use super::{Target, call_at, local, plan};
-use crate::mention;
-use crate::model::{Field, Step, StepKind};
+use super::spans::{self, call_at, local};
+use super::target::Target;
+use crate::editor;
+use crate::model::{Field, Step, StepKind, Variant};
+use crate::tokens::mentions;
+use crate::tokens::trees::{ends, unraw};
 
 /// How many layers of `Result` and `Option` a step's value may have, plus one for what is inside.
 const LAYERS: usize = 6;
 
-pub(super) fn plan(target: &Target, field: &Field, value: TokenStream) -> TokenStream {
+/// `value` is the field, and `lent` the tuple of its `with` fields.
+pub(super) fn plan(
+    target: &Target,
+    variant: &Variant,
+    field: &Field,
+    value: TokenStream,
+    lent: TokenStream,
+) -> TokenStream {
     let writer = Writer {
         target,
+        variant,
         field,
         first_async: field.attrs.steps.iter().find(|step| step.is_async()),
         item: local("item"),
         with: local("with"),
-        line: local("line"),
+        context: local("context"),
     };
-    let mut clients = writer.clients(value);
+    let mut clients = writer.clients(value, lent);
+    if let [
+        via @ Step {
+            kind: StepKind::Via,
+            ..
+        },
+    ] = &field.attrs.steps[..]
+    {
+        let via = writer.via(via);
+        return quote!(#clients.via(#via));
+    }
     if field.is_shared() {
         clients = SHARED_FIELD.of(clients, &field.source.ty);
     }
-    let stages = field.attrs.steps.iter().map(|step| stage(step.kind));
+    let kinds = field.attrs.steps.iter().map(|step| step_kind(step.kind));
     let all: Vec<_> = field.attrs.steps.iter().collect();
     let (release, others): (Vec<_>, Vec<_>) =
         all.iter().partition(|step| step.kind == StepKind::Release);
@@ -44,29 +64,23 @@ pub(super) fn plan(target: &Target, field: &Field, value: TokenStream) -> TokenS
         ("owned", vec![writer.body(&all, None)])
     };
     let form = writer.method(form);
-    quote!(#clients.#form(&[#(#stages),*], #(#bodies),*))
+    quote!(#clients.#form(&[#(#kinds),*], #(#bodies),*))
 }
 
 struct Writer<'a> {
     target: &'a Target<'a>,
+    variant: &'a Variant<'a>,
     field: &'a Field<'a>,
     /// One async step makes every body of the field async.
     first_async: Option<&'a Step>,
     item: Ident,
     with: Ident,
-    line: Ident,
+    context: Ident,
 }
 
 impl Writer<'_> {
     /// The client or clients that the steps run for.
-    fn clients(&self, value: TokenStream) -> TokenStream {
-        let lent = self
-            .target
-            .model
-            .lent_to(self.field)
-            .into_iter()
-            .map(plan::value);
-        let lent = quote!((#(__teardown::cloned(&#lent),)*));
+    fn clients(&self, value: TokenStream, lent: TokenStream) -> TokenStream {
         let Some(each) = &self.field.attrs.each else {
             return quote!(__teardown::Clients::one(#value, #lent));
         };
@@ -91,13 +105,17 @@ impl Writer<'_> {
         let Self { item, with, .. } = self;
         let listing = local("listing");
         let mut scope = self.scope([source]);
-        let field = owned(scope.bind(&self.field.binding), item);
-        let loans = self.loans(&mut scope);
-        let capture = exclusive(&scope.expressions[0], &self.field.binding);
+        let (field, capture) = if self.field.in_arc {
+            (self.bind_in_arc(&scope), None)
+        } else {
+            let field = owned(scope.bind(&self.field.binding), item);
+            (field, exclusive(&scope.expressions[0], &self.field.binding))
+        };
+        let loans = self.loans(&scope);
         let items = call_at(
             source,
             "owned_items",
-            super::expression(&scope.expressions[0]),
+            spans::expression(&scope.expressions[0]),
         );
         let items = SEND_ITEM.of(items, source);
         let future = boxed(
@@ -114,7 +132,7 @@ impl Writer<'_> {
     fn body(&self, steps: &[&Step], armed: Option<&Step>) -> TokenStream {
         let mut scope = self.scope(steps.iter().map(|step| &step.tokens));
         let mut statements = self.bind_client(&mut scope);
-        let owner = Some(self.field.client()).filter(|_| !self.field.is_shared());
+        let owner = self.owned_client();
         for (step, expression) in steps.iter().zip(scope.expressions) {
             statements.extend(match armed.filter(|_| step.kind == StepKind::Handle) {
                 Some(release) => self.arm(step, expression, release),
@@ -124,51 +142,92 @@ impl Writer<'_> {
         self.closure(statements)
     }
 
+    /// The closure that evaluates `via` for one client. Its future never ends, and so keeps what the
+    /// expression left of the client until the runtime drops it.
+    fn via(&self, via: &Step) -> TokenStream {
+        let Self {
+            item,
+            with,
+            context,
+            ..
+        } = self;
+        let mut scope = self.scope([&via.tokens]);
+        let client = self.bind_client(&mut scope);
+        let expression = scope.expressions.remove(0);
+        let evaluate = self.evaluate(via, expression, self.owned_client(), "run", &|value| {
+            let plan = call_at(&via.tokens, "plan_of", value);
+            quote!(__teardown::Ok(#plan))
+        });
+        let future = boxed(
+            &via.tokens,
+            quote!(#client #evaluate; __teardown::pending().await),
+        );
+        quote!(|#item, #with, #context| #future)
+    }
+
+    /// What the steps call the client, if they own it.
+    fn owned_client(&self) -> Option<&Ident> {
+        let is_borrowed = self.field.is_shared() || self.field.client_is_in_arc();
+        Some(self.field.client()).filter(|_| !is_borrowed)
+    }
+
     /// The client lives outside the steps, so that a step's panic does not drop it while unwinding.
     fn bind_client(&self, scope: &mut Scope) -> TokenStream {
-        let item = &self.item;
-        let client = scope.bind(self.field.client());
-        let each = self.field.attrs.each.as_ref();
-        let key = each
-            .and_then(|each| each.key.as_ref())
-            .map(|key| scope.bind(key));
-        let bind = |name, value: &Ident| match self.field.is_shared() {
-            true => borrowed(name, quote!(#value)),
-            false => owned(name, value),
+        let (item, field) = (&self.item, self.field);
+        if field.client_is_in_arc() {
+            return self.bind_in_arc(scope);
+        }
+        let mut bind = |name, value: &Ident| match field.is_shared() {
+            true => borrowed(scope.bind_copies(name), quote!(#value)),
+            false => owned(scope.bind(name), value),
         };
-        let Some(key) = key else {
-            return bind(client, item);
+        let client = bind(field.client(), item);
+        let Some(key) = field.attrs.each.as_ref().and_then(|each| each.key.as_ref()) else {
+            return client;
         };
         let key_value = local("key");
-        let (key, client) = (bind(key, &key_value), bind(client, item));
+        let key = bind(key, &key_value);
         quote!(let (#key_value, #item) = #item; #key #client)
+    }
+
+    /// Binds a reference to the field, which the item leads to.
+    fn bind_in_arc(&self, scope: &Scope) -> TokenStream {
+        let item = &self.item;
+        let reference = quote!(__teardown::ArcField::get(&#item));
+        let field = borrowed(scope.bind_copies(&self.field.binding), reference);
+        quote!(let #item = #item; #field)
     }
 
     fn closure(&self, statements: TokenStream) -> TokenStream {
         let Self {
-            item, with, line, ..
+            item,
+            with,
+            context,
+            ..
         } = self;
         let finish = (!self.field.is_shared()).then(|| match self.first_async {
-            Some(_) => quote!(#line.finish_async().await;),
-            None => quote!(#line.finish();),
+            Some(_) => quote!(#context.finish_async().await;),
+            None => quote!(#context.finish();),
         });
         match self.first_async {
             Some(step) => {
                 let future = boxed(&step.tokens, quote!(#statements #finish));
-                quote!(|#item, #with, #line| #future)
+                quote!(|#item, #with, #context| #future)
             }
-            None => quote!(|#item, #with, #line| { #statements #finish }),
+            None => quote!(|#item, #with, #context| { #statements #finish }),
         }
     }
 
     /// Takes the handle, and leaves it with the runtime together with the release that uses it.
     fn arm(&self, step: &Step, expression: TokenStream, release: &Step) -> TokenStream {
         let Self {
-            item, with, line, ..
+            item,
+            with,
+            context,
+            ..
         } = self;
         let handle = local("handle");
-        let client = Some(self.field.client());
-        let take = self.evaluate(step, expression, client, "handle", |value| {
+        let take = self.evaluate(step, expression, self.owned_client(), "handle", &|value| {
             let checked = SEND_HANDLE.of(value, &step.tokens);
             quote!(__teardown::Ok(#checked))
         });
@@ -179,14 +238,14 @@ impl Writer<'_> {
         let (arm, release) = (self.method("arm"), self.closure(quote!(#binding #release)));
         quote! {
             let #handle = { #take };
-            #line.#arm(#handle, #with, #release);
+            #context.#arm(#handle, #with, #release);
         }
     }
 
     fn step(&self, step: &Step, expression: TokenStream, owner: Option<&Ident>) -> TokenStream {
-        let (line, stage) = (&self.line, stage(step.kind));
-        let run = self.evaluate(step, expression, owner, "run", |value| read(step, value));
-        quote!(if #line.begin(#stage) { #run; })
+        let (context, kind) = (&self.context, step_kind(step.kind));
+        let run = self.evaluate(step, expression, owner, "run", &|value| read(step, value));
+        quote!(if #context.begin(#kind) { #run; })
     }
 
     /// Has the runtime's `method` evaluate the expression, with `remaining` and the loans in scope.
@@ -197,47 +256,55 @@ impl Writer<'_> {
         expression: TokenStream,
         owner: Option<&Ident>,
         method: &str,
-        result: impl FnOnce(TokenStream) -> TokenStream,
+        result: &dyn Fn(TokenStream) -> TokenStream,
     ) -> TokenStream {
-        let line = &self.line;
-        let mut scope = Scope {
+        let context = &self.context;
+        let scope = Scope {
             expressions: vec![expression],
         };
-        let remaining = scope.bind_word("remaining");
-        let remaining = borrowed(remaining, quote!(#line.remaining()));
-        let loans = self.loans(&mut scope);
+        let remaining = (step.kind != StepKind::Via).then(|| {
+            borrowed(
+                scope.bind_word_copies("remaining"),
+                quote!(#context.remaining()),
+            )
+        });
+        let loans = self.loans(&scope);
         let capture = owner
             .filter(|_| step.is_async())
             .and_then(|owner| exclusive(&scope.expressions[0], owner));
-        let expression = super::expression(&scope.expressions[0]);
+        let expression = spans::expression(&scope.expressions[0]);
         // The branch that is never taken keeps `panic!()` from making the code around it unreachable.
+        let (start, end) = ends(&step.tokens);
         let result = result(quote!(if true { (#expression) } else { __teardown::never() }));
         // A use after a move is reported at the closure, so that has to look like the step.
-        let (start, end) = mention::ends(&step.tokens);
         let block = quote_spanned!(end=> { #capture #loans #result });
         if step.is_async() {
             let method = format_ident!("{method}_async");
-            let future = quote_spanned!(start=> async #block);
-            quote!(#remaining #line.#method(#future).await)
+            let future = call_at(
+                &step.tokens,
+                "boxed_step",
+                quote_spanned!(start=> async #block),
+            );
+            quote!(#remaining #context.#method(#future).await)
         } else {
             let method = format_ident!("{method}");
             let (open, close) = (quote_spanned!(start=> |), quote_spanned!(end=> |));
-            quote!(#remaining #line.#method(#open #close #block))
+            quote!(#remaining #context.#method(#open #close #block))
         }
     }
 
     /// Binds the `with` fields that the scope mentions. In a twin, one that is unset fails the step.
-    fn loans(&self, scope: &mut Scope) -> TokenStream {
-        let (model, with) = (self.target.model, &self.with);
-        let lent = model.lent_to(self.field).into_iter().enumerate();
+    fn loans(&self, scope: &Scope) -> TokenStream {
+        let with = &self.with;
+        let lent = self.variant.lent_to(self.field).into_iter().enumerate();
         let loan = |(position, index): (usize, usize)| {
-            let field = &model.fields[index];
+            let field = &self.variant.fields[index];
             let (position, name) = (syn::Index::from(position), &field.name);
             let value = match self.target.is_twin {
                 true => quote!(__teardown::required(&#with.#position, #name)?),
                 false => quote!(&*#with.#position),
             };
-            borrowed(scope.bind(&field.binding), value)
+            borrowed(scope.bind_copies(&field.binding), value)
         };
         lent.map(loan).collect()
     }
@@ -267,10 +334,9 @@ fn read(step: &Step, value: TokenStream) -> TokenStream {
         StepKind::AwaitTermination => "read_wait",
         _ => "read",
     };
-    let (_, end) = mention::ends(&step.tokens);
+    let (_, end) = ends(&step.tokens);
     let value = call_at(&step.tokens, reader, value);
-    // rustc reports a half-typed `db.` and reads on as if it were `db`, which is no step's value.
-    if mention::is_punct(mention::flatten(&step.tokens).last(), '.') {
+    if editor::is_half_typed(&step.tokens) {
         return quote!(#value; __teardown::never());
     }
     let layers = std::iter::repeat_n(quote_spanned!(end=> .peel()), LAYERS);
@@ -297,28 +363,27 @@ fn owned(name: Option<Ident>, value: &Ident) -> TokenStream {
 /// that the block is `Send` for a client that is not `Sync`. A step that uses only parts of the
 /// client is left to borrow those, since another step may move the rest.
 fn exclusive(expression: &TokenStream, name: &Ident) -> Option<TokenStream> {
-    let receiver = mention::receiver(expression, &name.unraw().to_string())?;
+    let receiver = mentions::receiver(expression, &unraw(name))?;
     Some(quote!(let _ = &mut #receiver;))
 }
 
-/// Binds `name` if a step mentions it. The mention may turn out to be a variable of the step's own.
+/// Binds each of `names` to `value`, which is a reference or is `Copy`. A mention may turn out to be a variable of the step's own.
 /// Without the `: _`, rustc would suggest writing a `&mut` type in the middle of the field.
-fn borrowed(name: Option<Ident>, value: TokenStream) -> TokenStream {
-    let binding = name.map(|name| quote!(let #name: _ = #value; let _ = &#name;));
-    binding.unwrap_or_default()
+fn borrowed(names: Vec<Ident>, value: TokenStream) -> TokenStream {
+    quote!(#(let #names: _ = #value; let _ = &#names;)*)
 }
 
 /// A boxed future that seems to be the tokens of `site`, where it is reported if it is not `Send`.
 fn boxed(site: &TokenStream, statements: TokenStream) -> TokenStream {
-    let (start, end) = mention::ends(site);
+    let (start, end) = ends(site);
     let block = quote_spanned!(end=> { #statements });
     call_at(site, "boxed", quote_spanned!(start=> async move #block))
 }
 
-fn stage(kind: StepKind) -> TokenStream {
+fn step_kind(kind: StepKind) -> TokenStream {
     match kind {
         StepKind::Handle => quote!(__teardown::StepKind::Handle),
-        StepKind::Shutdown => quote!(__teardown::StepKind::Shutdown),
+        StepKind::Via | StepKind::Shutdown => quote!(__teardown::StepKind::Shutdown),
         StepKind::AwaitTermination => quote!(__teardown::StepKind::AwaitTermination),
         StepKind::Release => quote!(__teardown::StepKind::Release),
     }

@@ -3,21 +3,21 @@
 use std::time::Duration;
 
 use humantime::DurationError;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::{Lit, LitStr, Result};
 
 use crate::errors::mistake;
-use crate::mention::{exactly, flatten, is_punct};
 use crate::model::SettingValue;
+use crate::tokens::trees::{exactly, flatten, is_punct};
 
 /// About 292 years. The runtime saturates here.
-const CEILING: Duration = Duration::from_nanos(i64::MAX as u64);
+pub(crate) const CEILING: Duration = Duration::from_nanos(i64::MAX as u64);
 
 const NEGATIVE: &str = "a duration cannot be negative";
 const USE_ZERO: &str = "the shortest is \"0s\", which does not wait at all";
 
 pub(super) fn value(key: &Ident, tokens: TokenStream) -> Result<SettingValue> {
-    if is_punct(flatten(&tokens).first(), '-') {
+    if matches!(&flatten(&tokens)[..], [sign, TokenTree::Literal(_)] if is_punct(Some(sign), '-')) {
         return Err(mistake(tokens, NEGATIVE, USE_ZERO));
     }
     let Some(literal) = &exactly::<Lit>(&tokens) else {
@@ -26,7 +26,7 @@ pub(super) fn value(key: &Ident, tokens: TokenStream) -> Result<SettingValue> {
     let (digits, suffix) = match literal {
         Lit::Str(text) => {
             let copy = LitStr::new(&text.value(), text.span());
-            return Ok(SettingValue::Literal(copy, parse(key, text)?));
+            return Ok(SettingValue::Duration(copy, parse(key, text)?));
         }
         Lit::Int(number) => (number.base10_digits(), number.suffix()),
         Lit::Float(number) => (number.base10_digits(), number.suffix()),

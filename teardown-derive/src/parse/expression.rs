@@ -3,12 +3,13 @@
 //! rustc parses it later. So a half-typed step still reaches the editor's completion, new syntax
 //! needs no new release, and users need not build syn's `full` feature.
 
-use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Result};
 
+use super::keys::FLAGS;
 use crate::errors::mistake;
-use crate::mention::{is_punct, is_word};
-use crate::print::is_keyword;
+use crate::tokens::precedence;
+use crate::tokens::trees::{ends_operand, is_group, is_one_of, is_operator, is_punct};
 
 /// The tokens up to the comma that ends the value, or up to the next key if that comma is missing.
 pub(super) fn tokens(input: ParseStream) -> Result<TokenStream> {
@@ -21,74 +22,168 @@ pub(super) fn tokens(input: ParseStream) -> Result<TokenStream> {
             "a value is one expression, which `;` cannot continue",
             "separate keys with commas; for several statements in one step, use `{ a; b }`",
         )),
-        None => Ok(trees.into_iter().collect()),
+        None => Ok(precedence::preserve(trees.into_iter().collect())),
     }
 }
 
-/// Outside brackets, only type arguments and a closure's parameters can contain a comma.
+/// What the scanner expects. Outside brackets, only type arguments and a closure's parameters can
+/// contain a comma, so it only has to know what `<` and `|` mean at each point.
+#[derive(Clone, Copy)]
+enum State {
+    Operand,
+    Operator,
+    /// After `let` or `for`.
+    Pattern,
+    /// Between a closure's bars.
+    Parameters,
+    /// After a closure's `->`.
+    ReturnType,
+    /// After `as`.
+    Type,
+    /// After a name in such a type.
+    TypeName,
+    /// After that name's arguments.
+    TypeEnd,
+}
+
+/// Tokens that a rule consumes.
+#[derive(Clone, Copy)]
+enum Input {
+    Word(&'static str),
+    /// Any keyword that does not end an operand.
+    Keyword,
+    Sign(&'static str),
+    AnySign,
+    /// `'a`
+    Lifetime,
+    /// `<..>`
+    Angles,
+    Group(Delimiter),
+    AnyToken,
+    /// Consumes nothing, and leaves the token to the next state.
+    Otherwise,
+}
+
+/// The first rule whose input comes next gives the next state.
+fn rules(state: State) -> &'static [(Input, State)] {
+    use {Input::*, State::*};
+    match state {
+        Operand => &[
+            (Word("let"), Pattern),
+            (Word("for"), Pattern),
+            (Keyword, Operand),
+            (Sign("->"), ReturnType),
+            (Sign("|"), Parameters),
+            (Angles, Operator),
+            (Lifetime, Operand),
+            (AnySign, Operand),
+            (AnyToken, Operator),
+        ],
+        Operator => &[
+            (Word("as"), Type),
+            (Keyword, Operand),
+            (Sign("?"), Operator),
+            (Sign("||"), Operand),
+            (Sign("<<"), Operand),
+            (AnySign, Operand),
+            (AnyToken, Operator),
+        ],
+        Pattern => &[
+            (Sign("..="), Pattern),
+            (Sign("="), Operand),
+            (Word("in"), Operand),
+            (Angles, Pattern),
+            (AnyToken, Pattern),
+        ],
+        Parameters => &[(Sign("|"), Operand), (AnyToken, Parameters)],
+        ReturnType => &[
+            (Group(Delimiter::Brace), Operator),
+            (Angles, ReturnType),
+            (AnyToken, ReturnType),
+        ],
+        Type => &[
+            (Angles, TypeEnd),
+            (Lifetime, Type),
+            (Keyword, Type),
+            (AnySign, Type),
+            (AnyToken, TypeName),
+        ],
+        TypeName => &[
+            (Sign("<="), Operand),
+            (Angles, TypeEnd),
+            (Group(Delimiter::Parenthesis), TypeEnd),
+            (Otherwise, TypeEnd),
+        ],
+        TypeEnd => &[
+            (Sign("::"), Type),
+            (Sign("->"), Type),
+            (Otherwise, Operator),
+        ],
+    }
+}
+
 fn length(trees: &[TokenTree]) -> usize {
-    let (mut open_angles, mut in_parameters) = (0_usize, false);
-    // After an operand `<` and `|` are operators, unless the operand is a type.
-    let (mut after_operand, mut in_type) = (false, false);
-    let mut at = 0;
-    while let Some(tree) = trees.get(at) {
-        let is_outermost = open_angles == 0 && !in_parameters;
-        let is_missing_comma = after_operand && starts_anew(&trees[at - 1..]);
-        if is_outermost && (is_punct(Some(tree), ',') || is_missing_comma) {
-            break;
-        }
-        at += 1;
-        after_operand = match tree {
-            TokenTree::Ident(word) => {
-                in_type |= is_outermost && word == "as";
-                !is_keyword(&word.to_string())
-            }
-            TokenTree::Group(group) => {
-                in_type &= group.delimiter() != Delimiter::Brace;
-                true
-            }
-            TokenTree::Literal(_) => true,
-            TokenTree::Punct(punct) => {
-                let joins =
-                    |next| punct.spacing() == Spacing::Joint && is_punct(trees.get(at), next);
-                match punct.as_char() {
-                    '-' if joins('>') => (in_type, at) = (in_type || is_outermost, at + 1),
-                    '<' if joins('=') => (in_type, at) = (false, at + 1),
-                    '<' if !after_operand || in_type || !is_outermost => open_angles += 1,
-                    '>' if open_angles > 0 => {
-                        (open_angles, after_operand) = (open_angles - 1, true);
-                        in_type &= open_angles > 0 || is_punct(trees.get(at), ':');
-                        continue;
-                    }
-                    '|' if in_parameters || !after_operand => {
-                        (in_parameters, in_type) = (!in_parameters, false);
-                    }
-                    first @ ('<' | '|' | '&') if after_operand && joins(first) => {
-                        (in_type, at) = (false, at + 1);
-                    }
-                    ':' => {}
-                    _ => in_type &= !(after_operand && is_outermost),
-                }
-                punct.as_char() == '?'
-            }
+    let (mut state, mut at) = (State::Operand, 0);
+    while at < trees.len() {
+        let is_end = match state {
+            State::Parameters => false,
+            State::Operator if starts_anew(trees, at) => true,
+            _ => is_punct(trees.get(at), ','),
         };
+        let mut rules = rules(state).iter();
+        match rules.find_map(|&(input, next)| Some((input.length(&trees[at..])?, next))) {
+            Some((length, next)) if !is_end => (at, state) = (at + length, next),
+            _ => break,
+        }
     }
     at
 }
 
-/// Whether the second token cannot go on from the operand that the first one ends.
-fn starts_anew(trees: &[TokenTree]) -> bool {
-    match trees {
-        [TokenTree::Group(call), TokenTree::Ident(word), ..]
-            if call.delimiter() == Delimiter::Parenthesis =>
-        {
-            !is_keyword(&word.to_string())
-        }
-        [_, TokenTree::Ident(_), sign, ..] if is_punct(Some(sign), '=') => {
-            !is_punct(trees.get(3), '=')
-        }
-        _ => is_word(trees.get(1), "drop_first"),
+impl Input {
+    /// How many tokens it takes from the start of `rest`, if they fit.
+    fn length(self, rest: &[TokenTree]) -> Option<usize> {
+        let first = rest.first();
+        let (fits, length) = match self {
+            Self::Word(word) => (is_one_of(first, &[word]), 1),
+            Self::Keyword => (
+                matches!(first?, TokenTree::Ident(_)) && !ends_operand(first),
+                1,
+            ),
+            Self::Sign(sign) => (is_operator(rest, 0, sign), sign.len()),
+            Self::AnySign => (matches!(first?, TokenTree::Punct(_)), 1),
+            Self::Lifetime => (is_punct(first, '\'') && rest.len() > 1, 2),
+            Self::Angles => return is_punct(first, '<').then(|| angles_length(rest)),
+            Self::Group(delimiter) => (is_group(first, delimiter), 1),
+            Self::AnyToken => (true, 1),
+            Self::Otherwise => (true, 0),
+        };
+        fits.then_some(length)
     }
+}
+
+/// Up to and including the `>` that closes the first token.
+fn angles_length(rest: &[TokenTree]) -> usize {
+    let mut open = 0_usize;
+    for (at, tree) in rest.iter().enumerate() {
+        if is_punct(Some(tree), '<') {
+            open += 1;
+        } else if is_punct(Some(tree), '>') && !is_operator(rest, at - 1, "->") {
+            open -= 1;
+        }
+        if open == 0 {
+            return at + 1;
+        }
+    }
+    rest.len()
+}
+
+/// Whether the token at `at` cannot go on from the operand before it, and so must be the next key.
+fn starts_anew(trees: &[TokenTree], at: usize) -> bool {
+    let is_name = matches!(trees[at], TokenTree::Ident(_)) && ends_operand(trees.get(at));
+    is_name
+        && (is_group(trees.get(at - 1), Delimiter::Parenthesis)
+            || (is_punct(trees.get(at + 1), '=') && !is_punct(trees.get(at + 2), '='))
+            || is_one_of(trees.get(at), &FLAGS))
 }
 
 #[cfg(test)]
@@ -122,6 +217,11 @@ mod tests {
             "if a < b { c } else { d }",
             "if let Some(A | B) | None = a { c }",
             "if let x = a { c }",
+            "if let 5.. | 0 = a { c }",
+            "if let | A | B = a { c }",
+            "while let ..=5 | E::<A, B>::C = a { c }",
+            "for | a in b { c }",
+            "a as fn(A) -> Map<B, C>",
             "match a { _ => b }",
             "'outer: for mut a in b { c }",
             "async move { a }.await",
@@ -151,6 +251,7 @@ mod tests {
         assert_ends_before("db.stop()", "release = db.abort()");
         assert_ends_before("db.close().await", "counter =&COUNTER");
         assert_ends_before("\"2s\"", "drop_first");
+        assert_ends_before("db.stop()?", "last");
     }
 
     #[test]

@@ -5,14 +5,21 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Result};
 use syn::{Attribute, Meta, Token};
 
-use crate::errors::{Errors, mistake};
-use crate::suggest;
+use crate::errors::{Errors, mistake, suggest};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
     Struct,
+    Enum,
+    Variant,
     Field,
 }
+
+/// The keys that take no value.
+pub(super) const FLAGS: [&str; 3] = ["drop_first", "last", "in_arc"];
+
+/// The keys that add up when they are given more than once.
+const REPEATABLE: [&str; 2] = ["after", "before"];
 
 /// Each key, with a value to show in messages.
 type Keys = &'static [(&'static str, &'static str)];
@@ -24,19 +31,30 @@ const STRUCT_KEYS: Keys = &[
     ("counter", "&COUNTER"),
     ("runtime", "self.handle"),
     ("name", "\"service\""),
+    ("on_give_up", "cancel"),
+    ("in_arc", ""),
     ("partial", "ServiceParts"),
     ("crate", "path::to::teardown_core"),
 ];
+
+/// A variant takes the struct's keys, less the last three, which are about the whole type.
+const VARIANT_KEYS: Keys = STRUCT_KEYS.split_at(STRUCT_KEYS.len() - 3).0;
 
 const FIELD_KEYS: Keys = &[
     ("shutdown", "client.close()"),
     ("await_termination", "client.wait(remaining)"),
     ("release", "client.abort()"),
     ("handle", "client.abort_handle()"),
+    ("via", "Recipe(client)"),
     ("after", "other_field"),
+    ("before", "other_field"),
+    ("last", ""),
     ("with", "other_field"),
     ("each", "item"),
     ("timeout", "\"2s\""),
+    ("delay", "\"5s\""),
+    ("reserve", "\"1s\""),
+    ("on_give_up", "cancel"),
     ("counter", "&COUNTER"),
     ("name", "\"client\""),
     ("drop_first", ""),
@@ -53,13 +71,29 @@ const SYNONYMS: Keys = &[
     ("depends_on", "after"),
     ("deadline", "timeout"),
     ("rename", "name"),
+    ("sleep", "delay"),
+    ("pause", "delay"),
+    ("cancel", "on_give_up"),
+    ("shared", "in_arc"),
 ];
+
+const ON_A_VARIANTS_FIELD: &str = "move it inside the variant, as in `Open(#[teardown] Client)`";
 
 impl Place {
     fn keys(self) -> Keys {
         match self {
-            Self::Struct => STRUCT_KEYS,
+            Self::Struct | Self::Enum => STRUCT_KEYS,
+            Self::Variant => VARIANT_KEYS,
             Self::Field => FIELD_KEYS,
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Struct => "the struct",
+            Self::Enum => "the enum",
+            Self::Variant => "a variant",
+            Self::Field => "a field",
         }
     }
 
@@ -84,11 +118,16 @@ pub(super) fn read(
     attrs: &[Attribute],
     place: Place,
     errors: &mut Errors,
-    mut value: impl FnMut(&Ident, ParseStream) -> Result<()>,
+    value: &mut dyn FnMut(&Ident, ParseStream) -> Result<()>,
 ) -> Vec<Ident> {
     let mut accepted = Vec::new();
     for attr in attrs.iter().filter(|attr| is_ours(attr)) {
         let list = match &attr.meta {
+            Meta::Path(path) if place == Place::Variant => {
+                let problem = "`#[teardown]` belongs on a field, not on a variant";
+                errors.add(path, problem, ON_A_VARIANTS_FIELD);
+                continue;
+            }
             Meta::Path(_) => continue,
             Meta::List(list) => list,
             Meta::NameValue(meta) => {
@@ -100,7 +139,7 @@ pub(super) fn read(
         let errors_before = errors.count();
         let parsed = list.parse_args_with(|input: ParseStream| {
             while !input.is_empty() {
-                match entry(input, place, &accepted, &mut value) {
+                match entry(input, place, &accepted, value) {
                     Ok(key) => accepted.push(key),
                     Err(error) => {
                         errors.push(error);
@@ -123,7 +162,7 @@ fn entry(
     input: ParseStream,
     place: Place,
     accepted: &[Ident],
-    value: &mut impl FnMut(&Ident, ParseStream) -> Result<()>,
+    value: &mut dyn FnMut(&Ident, ParseStream) -> Result<()>,
 ) -> Result<Ident> {
     if !input.peek(Ident::peek_any) {
         let fix = format!("write `key = value` pairs, as in `{}`", place.typical());
@@ -135,7 +174,7 @@ fn entry(
         return Err(mistake(&key, "expected a key before this expression", fix));
     }
     let example = place.example(&key).ok_or_else(|| refusal(&key, place))?;
-    if accepted.contains(&key) {
+    if accepted.contains(&key) && !REPEATABLE.iter().any(|name| key == name) {
         return Err(repetition(&key));
     }
     let at_end = || input.is_empty() || input.peek(Token![,]);
@@ -168,7 +207,7 @@ fn skip_to_next_key(input: ParseStream) -> Result<()> {
         let is_comma = input.peek(Token![,]);
         input.parse::<TokenTree>()?;
         let ahead = input.fork();
-        let is_key = |key: Ident| key == "drop_first" || ahead.peek(Token![=]);
+        let is_key = |key: Ident| FLAGS.iter().any(|flag| key == flag) || ahead.peek(Token![=]);
         if is_comma && Ident::parse_any(&ahead).is_ok_and(is_key) {
             break;
         }
@@ -178,7 +217,7 @@ fn skip_to_next_key(input: ParseStream) -> Result<()> {
 
 fn repetition(key: &Ident) -> syn::Error {
     let fix = match key.to_string().as_str() {
-        "after" | "with" => format!("list the fields together: `{key} = [a, b]`"),
+        "with" => format!("list the fields together: `{key} = [a, b]`"),
         "shutdown" | "await_termination" | "release" => {
             format!("do both in one block: `{key} = {{ first; second }}`")
         }
@@ -188,23 +227,32 @@ fn repetition(key: &Ident) -> syn::Error {
 }
 
 fn refusal(key: &Ident, place: Place) -> syn::Error {
+    let misplaced = |right: Place| {
+        format!(
+            "`{key}` belongs on {}, not on {}",
+            right.noun(),
+            place.noun()
+        )
+    };
+    let below_derive = "move it to a `#[teardown(..)]` just below the `#[derive(..)]`";
     let (problem, fix) = match place {
-        Place::Struct if Place::Field.example(key).is_some() => (
-            format!("`{key}` belongs on a field, not on the struct"),
+        Place::Struct | Place::Enum if Place::Field.example(key).is_some() => (
+            misplaced(Place::Field),
             "move it to a `#[teardown(..)]` on the field that it is about",
         ),
-        Place::Field if Place::Struct.example(key).is_some() => (
-            format!("`{key}` belongs on the struct, not on a field"),
-            "move it to a `#[teardown(..)]` just below the `#[derive(..)]`",
-        ),
+        Place::Variant if Place::Field.example(key).is_some() => {
+            (misplaced(Place::Field), ON_A_VARIANTS_FIELD)
+        }
+        Place::Variant if Place::Enum.example(key).is_some() => {
+            (misplaced(Place::Enum), below_derive)
+        }
+        Place::Field if Place::Struct.example(key).is_some() => {
+            (misplaced(Place::Struct), below_derive)
+        }
         Place::Field if key == "skip" || key == "ignore" => (
             format!("there is no `{key}`: the teardown owns every field, and must drop each one"),
             "remove the attribute to drop this field last, on a worker, \
              or write `drop_first` to drop it on the caller before any step",
-        ),
-        Place::Field if key == "before" => (
-            "there is no `before`: order is declared on the field that waits".to_owned(),
-            "put `after = ..` on the other field",
         ),
         _ => return unknown(key, place),
     };

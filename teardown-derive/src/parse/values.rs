@@ -7,8 +7,8 @@ use syn::{Lit, LitStr, Member, Path};
 
 use super::{duration, expression};
 use crate::errors::mistake;
-use crate::mention::{accessed_field, exactly, flatten, is_punct, is_word};
 use crate::model::{Each, Setting, SettingValue, Step, StepKind};
+use crate::tokens::trees::{accessed_field, exactly, flatten, is_punct, is_word};
 
 pub(super) fn step(kind: StepKind, input: ParseStream, field: Option<&Ident>) -> Result<Step> {
     let tokens = expression::tokens(input)?;
@@ -16,18 +16,22 @@ pub(super) fn step(kind: StepKind, input: ParseStream, field: Option<&Ident>) ->
     if let Some(text) = exactly::<LitStr>(&tokens) {
         let text = text.value();
         let field = field.map_or_else(|| "field".to_owned(), Ident::to_string);
-        let meant = if text.is_empty() {
-            format!("{field}.close()")
-        } else if text.chars().all(|c| c.is_alphanumeric() || c == '_') {
-            format!("{field}.{text}()")
-        } else {
-            text
+        let is_word = text.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let meant = match (kind, text.as_str()) {
+            (StepKind::Via, "") => format!("Recipe({field})"),
+            (StepKind::Via, _) if is_word => format!("{text}({field})"),
+            (_, "") => format!("{field}.close()"),
+            _ if is_word => format!("{field}.{text}()"),
+            _ => text,
         };
         let problem = format!("`{key}` takes an expression, not a string");
         return Err(mistake(tokens, problem, format!("write `{key} = {meant}`")));
     }
     if kind != StepKind::Handle && is_closure(&tokens) {
-        let fix = "write only its body: a step already sees its field by name, and `remaining`";
+        let fix = match kind {
+            StepKind::Via => "write only its body: `via` already sees its field by name",
+            _ => "write only its body: a step already sees its field by name, and `remaining`",
+        };
         return Err(mistake(tokens, "this closure would never be called", fix));
     }
     Ok(Step { kind, tokens })
@@ -35,21 +39,47 @@ pub(super) fn step(kind: StepKind, input: ParseStream, field: Option<&Ident>) ->
 
 pub(super) fn setting(key: &Ident, input: ParseStream) -> Result<Setting> {
     let tokens = expression::tokens(input)?;
-    let value = if key != "counter" && key != "runtime" {
-        duration::value(key, tokens)?
-    } else if exactly::<Lit>(&tokens).is_some() {
-        let fix = if key == "counter" {
-            "give a `&'static AtomicU64` or an `Arc<AtomicU64>`, as in `counter = &COUNTER`"
-        } else {
-            "give a tokio `Handle`, as in `runtime = self.handle`"
-        };
-        let problem = format!("`{key}` takes an expression, not a literal");
-        return Err(mistake(tokens, problem, fix));
-    } else {
-        SettingValue::Expr(tokens)
+    let value = match key.to_string().as_str() {
+        "counter" => {
+            let fix =
+                "give a `&'static AtomicU64` or an `Arc<AtomicU64>`, as in `counter = &COUNTER`";
+            not_a_literal(key, tokens, fix)?
+        }
+        "runtime" => {
+            let fix = "give a tokio `Handle`, as in `runtime = self.handle`";
+            not_a_literal(key, tokens, fix)?
+        }
+        "on_give_up" => on_give_up(tokens)?,
+        "name" if exactly::<Lit>(&tokens).is_some() => {
+            SettingValue::Expr(literal_name(tokens)?.into_token_stream())
+        }
+        "name" => SettingValue::Expr(tokens),
+        _ => duration::value(key, tokens)?,
     };
     let key = key.clone();
     Ok(Setting { key, value })
+}
+
+fn not_a_literal(key: &Ident, tokens: TokenStream, fix: &str) -> Result<SettingValue> {
+    if exactly::<Lit>(&tokens).is_some() {
+        let problem = format!("`{key}` takes an expression, not a literal");
+        return Err(mistake(tokens, problem, fix));
+    }
+    Ok(SettingValue::Expr(tokens))
+}
+
+fn on_give_up(tokens: TokenStream) -> Result<SettingValue> {
+    match exactly::<Ident>(&tokens) {
+        Some(word) if word == "cancel" || word == "leave" => Ok(SettingValue::OnGiveUp {
+            cancels: word == "cancel",
+        }),
+        _ => Err(mistake(
+            tokens,
+            "`on_give_up` takes `cancel` or `leave`",
+            "write `on_give_up = cancel` to drop an async step that is given up, \
+             or `on_give_up = leave` to let it run on",
+        )),
+    }
 }
 
 /// `field` or `[a, b]`.
@@ -93,8 +123,11 @@ pub(super) fn each(input: ParseStream) -> Result<Each> {
     Ok(Each { key, item, source })
 }
 
-pub(super) fn name(input: ParseStream) -> Result<LitStr> {
-    let tokens = expression::tokens(input)?;
+pub(super) fn field_name(input: ParseStream) -> Result<LitStr> {
+    literal_name(expression::tokens(input)?)
+}
+
+fn literal_name(tokens: TokenStream) -> Result<LitStr> {
     match exactly::<LitStr>(&tokens) {
         Some(text) if text.value().is_empty() => Err(mistake(
             text,

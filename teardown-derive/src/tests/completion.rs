@@ -1,6 +1,6 @@
 //! An editor completes a name only if putting its marker there changes nothing before that place.
 
-use crate::print::CURSOR;
+use crate::editor::CURSOR;
 
 fn expansion(attribute: &str) -> String {
     let source = format!("struct Service {{ #[teardown({attribute})] db: Db }}");
@@ -18,6 +18,7 @@ fn the_marker_moves_nothing_that_comes_before_it() {
         "shutdown = db.stop(), await_termination = db.dr$(remaining).await",
         "handle = db.$, release = handle.abort()",
         "handle = db.abort_handle(), shutdown = db.stop(), release = handle.$",
+        "via = db.$",
         "each = shard, shutdown = shard.$",
         "each = shard in db.$, shutdown = shard.close()",
     ] {

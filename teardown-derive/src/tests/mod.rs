@@ -1,6 +1,7 @@
 //! Tests of the whole macro that need no compiler: `ui-tests` has those that do.
 
 mod completion;
+mod layers;
 mod mangled;
 mod picture;
 mod snapshot;

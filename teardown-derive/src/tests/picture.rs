@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use crate::document;
-use crate::outline::{Outline, Row, Turn};
+use crate::document::html;
+use crate::document::outline::{Outline, Row, Table, Turn};
 
 fn outline(rng: &mut Rng) -> Outline {
     let mut rows: Vec<Row> = Vec::new();
@@ -31,7 +31,10 @@ fn outline(rng: &mut Rng) -> Outline {
     }
     Outline {
         settings: Vec::new(),
-        rows,
+        tables: vec![Table {
+            rows,
+            ..Table::default()
+        }],
     }
 }
 
@@ -53,10 +56,10 @@ fn numbers(html: &str, tag: &str) -> Vec<Vec<usize>> {
 fn boxes_never_overlap_or_leave_the_picture() {
     for seed in 0..200 {
         let outline = outline(&mut Rng::with_seed(seed));
-        let html = document::html(&outline);
+        let html = html::page(&outline);
         let view = &numbers(&html, "<svg")[0];
         let boxes = numbers(&html, "<rect");
-        assert_eq!(boxes.len(), outline.rows.len(), "seed {seed}");
+        assert_eq!(boxes.len(), outline.tables[0].rows.len(), "seed {seed}");
         for (index, a) in boxes.iter().enumerate() {
             assert!(
                 (0..2).all(|axis| a[axis] + a[axis + 2] < view[axis + 2]),
@@ -76,7 +79,7 @@ fn boxes_never_overlap_or_leave_the_picture() {
 fn names_add_no_markup_and_no_lines() {
     let known = "div p code wbr svg text rect path table thead tbody tr th td";
     for seed in 0..50 {
-        let html = document::html(&outline(&mut Rng::with_seed(seed)));
+        let html = html::page(&outline(&mut Rng::with_seed(seed)));
         assert!(!html.contains(['\n', '`']), "seed {seed}");
         for tag in html.split('<').skip(1) {
             let name = tag

@@ -1,6 +1,7 @@
 //! What the derive decides: how it reads steps, what they can see, and which order it declares.
 
 mod bindings;
+mod documented;
 mod each;
 mod log;
 mod order_formats;

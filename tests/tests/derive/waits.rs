@@ -1,9 +1,8 @@
 //! Which field waits for which, and that a run keeps to what `teardown_order` says.
 
-use std::collections::BTreeSet;
-
 use teardown_core::BoundedTeardown;
 
+use crate::documented::{assert_runs_as_documented, documented};
 use crate::log::{Client, Log, close_cleanly};
 
 #[derive(BoundedTeardown)]
@@ -56,16 +55,6 @@ fn service(log: &Log) -> Service {
     }
 }
 
-/// The stage, the path and the waits of each row of the documented table.
-fn documented<T: BoundedTeardown>() -> Vec<[String; 3]> {
-    let table = T::teardown_order().to_markdown().replace('`', "");
-    let row = |line: &str| {
-        let cells: Vec<_> = line.split('|').map(str::trim).collect();
-        [1, 2, 4].map(|column| cells[column].to_owned())
-    };
-    table.lines().skip(4).map(row).collect()
-}
-
 #[test]
 fn a_release_only_field_waits_for_all_that_do_not_wait_for_it() {
     let expected = [
@@ -87,35 +76,7 @@ fn a_release_only_field_waits_for_all_that_do_not_wait_for_it() {
 
 #[test]
 fn a_run_takes_the_documented_order() {
-    let rows = documented::<Service>();
-    for _ in 0..50 {
-        let log = Log::default();
-        close_cleanly(service(&log));
-        let events = log.events();
-        let times = |path: &str| -> BTreeSet<usize> {
-            let prefix = format!("{path}.");
-            (0..events.len())
-                .filter(|&at| events[at].starts_with(&prefix))
-                .collect()
-        };
-        for [stage, path, waits] in &rows {
-            let own = times(path);
-            assert!(!own.is_empty(), "nothing happened to {path}");
-            match stage.as_str() {
-                "first" => assert_eq!(own.last(), Some(&0), "{events:?}"),
-                "last" => assert_eq!(own.first(), Some(&(events.len() - 1)), "{events:?}"),
-                _ => {
-                    for earlier in waits.split_terminator(", ") {
-                        let ended = *times(earlier).last().unwrap();
-                        assert!(
-                            own.iter().all(|&at| at > ended),
-                            "{path}, {earlier}: {events:?}"
-                        );
-                    }
-                }
-            }
-        }
-    }
+    assert_runs_as_documented(service);
 }
 
 #[test]
@@ -187,4 +148,125 @@ fn two_release_only_fields_with_dependents_do_not_wait_in_a_circle() {
         closes,
         ["b.close", "after_b.close", "a.close", "after_a.close"]
     );
+}
+
+/// `before` and `last` beside every other kind of field.
+#[derive(BoundedTeardown)]
+#[teardown(partial = LateParts)]
+struct Late {
+    #[teardown(last, after = traces, shutdown = logs.close())]
+    logs: Client,
+    #[teardown(last, shutdown = traces.close())]
+    traces: Client,
+    #[teardown(after = logs, shutdown = console.close())]
+    console: Client,
+    #[teardown(release = channel.close())]
+    channel: Client,
+    #[teardown(shutdown = db.close())]
+    db: Client,
+    #[teardown(before = db, each = server, shutdown = server.close())]
+    http: Vec<Client>,
+    config: Client,
+}
+
+fn late(log: &Log) -> Late {
+    Late {
+        logs: log.client("logs"),
+        traces: log.client("traces"),
+        console: log.client("console"),
+        channel: log.client("channel"),
+        db: log.client("db"),
+        http: vec![log.client("http"), log.client("http")],
+        config: log.client("config"),
+    }
+}
+
+#[test]
+fn a_last_field_waits_for_all_that_are_neither_last_nor_behind_one() {
+    let expected = [
+        ["1", "http", ""],
+        ["2", "db", "http"],
+        ["3", "channel", "db"],
+        ["4", "traces", "channel"],
+        ["5", "logs", "traces"],
+        ["6", "console", "logs"],
+        ["last", "config", "every stage"],
+    ];
+    assert_eq!(documented::<Late>(), expected);
+    assert_runs_as_documented(late);
+}
+
+#[test]
+fn last_holds_in_a_twin_whose_other_fields_are_unset() {
+    let log = Log::default();
+    close_cleanly(LateParts {
+        logs: Some(log.client("logs")),
+        http: Some(vec![log.client("http")]),
+        ..LateParts::default()
+    });
+    assert_eq!(
+        log.events(),
+        ["http.close", "http.drop", "logs.close", "logs.drop"]
+    );
+}
+
+#[test]
+fn last_fields_run_side_by_side() {
+    #[derive(BoundedTeardown)]
+    struct Pair {
+        #[teardown(last, shutdown = { a.close(); a.log.wait_for("b.close") })]
+        a: Client,
+        #[teardown(last, shutdown = { b.close(); b.log.wait_for("a.close") })]
+        b: Client,
+    }
+    let log = Log::default();
+    let (a, b) = (log.client("a"), log.client("b"));
+    close_cleanly(Pair { a, b });
+}
+
+#[test]
+fn repeated_waits_add_up_and_a_field_behind_a_cfg_carries_its_own() {
+    #[derive(BoundedTeardown)]
+    struct Optional {
+        #[teardown(after = http, after = jobs, shutdown = db.close())]
+        #[cfg_attr(test, teardown(after = [http, cache]))]
+        db: Client,
+        #[teardown(before = jobs, before = db, shutdown = http.close())]
+        http: Client,
+        #[teardown(shutdown = jobs.close())]
+        jobs: Client,
+        #[cfg(test)]
+        #[teardown(before = http, shutdown = cache.close())]
+        cache: Client,
+        #[cfg(not(test))]
+        #[teardown(before = db, shutdown = absent.close())]
+        absent: Client,
+    }
+    let expected = [
+        ["1", "cache", ""],
+        ["2", "http", "cache"],
+        ["3", "jobs", "http"],
+        ["4", "db", "http, jobs, cache"],
+    ];
+    assert_eq!(documented::<Optional>(), expected);
+    assert_runs_as_documented(|log| Optional {
+        db: log.client("db"),
+        http: log.client("http"),
+        jobs: log.client("jobs"),
+        cache: log.client("cache"),
+    });
+}
+
+#[test]
+fn before_does_not_bring_a_release_only_field_forward() {
+    #[derive(BoundedTeardown)]
+    struct Channel {
+        #[teardown(release = channel.close())]
+        channel: Client,
+        #[teardown(before = channel, shutdown = a.close())]
+        a: Client,
+        #[teardown(shutdown = b.close())]
+        b: Client,
+    }
+    assert_eq!(documented::<Channel>()[2], ["2", "channel", "a, b"]);
 }

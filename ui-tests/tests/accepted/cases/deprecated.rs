@@ -63,3 +63,37 @@ fn only_the_users_own_uses_are_linted() {
     assert_eq!(probe.hits(), 4);
     assert!(clean_paths((OldParts::default(), AgingParts::default())).is_empty());
 }
+
+#[deprecated]
+const OLD_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
+
+#[deprecated]
+struct OldClient<T>(T);
+
+#[derive(BoundedTeardown)]
+#[teardown(partial = AllowedParts)]
+struct Allowed<T> {
+    #[allow(deprecated)]
+    #[teardown(timeout = OLD_TIMEOUT, shutdown = capped.hit())]
+    capped: Probe,
+    #[teardown(with = lent, shutdown = reader.hit())]
+    reader: Probe,
+    #[allow(deprecated)]
+    lent: OldClient<T>,
+}
+
+#[test]
+#[allow(deprecated)]
+fn what_a_field_allows_covers_its_settings_and_its_type() {
+    let probe = Probe::default();
+    let (capped, reader, lent) = (probe.clone(), probe.clone(), OldClient(0));
+    assert_eq!(
+        clean_paths(Allowed {
+            capped,
+            reader,
+            lent
+        }),
+        ["capped", "reader"]
+    );
+    assert!(clean_paths(AllowedParts::<u8>::default()).is_empty());
+}

@@ -4,6 +4,8 @@ mod attribute_forms;
 mod conditional;
 mod deprecated;
 mod generics;
+mod lookalikes;
+mod macro_arguments;
 mod macro_rules;
 mod names;
 mod probe;

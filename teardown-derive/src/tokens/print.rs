@@ -3,26 +3,12 @@
 
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 
-use crate::mention::flatten;
+use super::trees::{flatten, is_keyword};
 
 const OPERATORS: [&str; 24] = [
     "..=", "<<=", ">>=", "::", "->", "=>", "==", "!=", "<=", ">=", "&&", "||", "..", "+=", "-=",
     "*=", "/=", "%=", "^=", "&=", "|=", "<<", ">>", "...",
 ];
-
-/// To complete a name, rust-analyzer expands the macro again with this at the cursor, and needs the
-/// two expansions to be equally long up to there. The docs come before the code, and quote it.
-pub(crate) const CURSOR: &str = "raCompletionMarker";
-
-/// Keywords that an operand follows.
-const KEYWORDS: [&str; 19] = [
-    "as", "async", "break", "const", "dyn", "else", "for", "if", "impl", "in", "let", "loop",
-    "match", "move", "mut", "ref", "return", "unsafe", "while",
-];
-
-pub(crate) fn is_keyword(word: &str) -> bool {
-    KEYWORDS.contains(&word)
-}
 
 pub(crate) fn tokens(stream: &TokenStream) -> String {
     let trees = flatten(stream);
@@ -31,7 +17,7 @@ pub(crate) fn tokens(stream: &TokenStream) -> String {
     while let Some(tree) = rest.first() {
         let mut length = 1;
         match tree {
-            TokenTree::Ident(word) => printer.word(&word.to_string().replace(CURSOR, "")),
+            TokenTree::Ident(word) => printer.word(&word.to_string()),
             TokenTree::Literal(literal) => printer.word(&literal.to_string()),
             TokenTree::Group(group) => printer.group(group.delimiter(), &tokens(&group.stream())),
             TokenTree::Punct(_) => {

@@ -1,36 +1,34 @@
-//! What the user declared. The checks, the code and the docs are all made from this.
+//! One field and its keys.
 
 use std::time::Duration;
 
-use proc_macro2::{Ident, TokenStream};
-use syn::ext::IdentExt;
-use syn::{DeriveInput, LitStr, Member, Type};
+use proc_macro2::{Ident, Span, TokenStream};
+use syn::{LitStr, Member, Type};
 
-use crate::mention;
-
-pub(crate) struct Model<'a> {
-    pub input: &'a DeriveInput,
-    /// The path of the runtime crate.
-    pub krate: TokenStream,
-    pub name: Option<LitStr>,
-    pub partial: Option<Ident>,
-    pub settings: Vec<Setting>,
-    pub fields: Vec<Field<'a>>,
-}
+use crate::tokens::awaits::awaits;
+use crate::tokens::trees::unraw;
 
 pub(crate) struct Field<'a> {
     pub source: &'a syn::Field,
     pub member: Member,
     /// What steps call the field.
     pub binding: Ident,
+    /// `member` and `binding` without any `r#`. Every reference to a field compares them.
+    pub member_text: String,
+    pub binding_text: String,
     /// What reports call the field.
     pub name: String,
     pub attrs: FieldAttrs,
+    /// Another field names it in `with`.
+    pub is_lent: bool,
+    /// Its owner is `in_arc`, so it never moves.
+    pub in_arc: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct FieldAttrs {
-    pub annotated: bool,
+    /// The place of its first `#[teardown]`, if it has one.
+    pub annotation: Option<Span>,
     /// A key was refused, so what is missing here may only be misspelt.
     pub incomplete: bool,
     /// The keys that were accepted, as written.
@@ -38,29 +36,35 @@ pub(crate) struct FieldAttrs {
     pub name: Option<LitStr>,
     pub steps: Vec<Step>,
     pub each: Option<Each>,
-    pub after: Vec<Member>,
+    /// A list for each time that the key is given.
+    pub after: Vec<Vec<Member>>,
+    pub before: Vec<Vec<Member>>,
     pub with: Vec<Member>,
     pub settings: Vec<Setting>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// No attribute: dropped last.
-    Plain,
+    /// Dropped after all the others.
+    Unannotated,
     DropFirst,
     /// Annotated, with no step: torn down by its own impl.
     Nested,
+    /// Torn down by the impl of another value.
+    Via,
     Steps,
 }
 
+/// An expression that runs on a worker, with the client in scope.
 pub(crate) struct Step {
     pub kind: StepKind,
     pub tokens: TokenStream,
 }
 
-/// In the order they run.
+/// In the order they run. `Via` takes the place of all the others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum StepKind {
+    Via,
     Handle,
     Shutdown,
     AwaitTermination,
@@ -81,54 +85,19 @@ pub(crate) struct Setting {
 }
 
 pub(crate) enum SettingValue {
-    Literal(LitStr, Duration),
+    Duration(LitStr, Duration),
+    OnGiveUp { cancels: bool },
     Expr(TokenStream),
-}
-
-impl Model<'_> {
-    /// The index of the field that `after` or `with` means.
-    pub(crate) fn find(&self, reference: &Member) -> Option<usize> {
-        let wanted = spelling(reference);
-        let declared = |field: &Field| spelling(&field.member) == wanted;
-        let bound = |field: &Field| field.binding.unraw() == wanted;
-        let fields = || self.fields.iter();
-        fields()
-            .position(declared)
-            .or_else(|| fields().position(bound))
-    }
-
-    /// The indexes of the fields that `field` reads through `with`.
-    pub(crate) fn lent_to(&self, field: &Field) -> Vec<usize> {
-        let references = field.attrs.with.iter();
-        references.filter_map(|with| self.find(with)).collect()
-    }
-
-    pub(crate) fn is_lent(&self, index: usize) -> bool {
-        let reads = |field| self.lent_to(field).contains(&index);
-        self.fields.iter().any(reads)
-    }
-
-    /// Whether the field is an unannotated `PhantomData`, which has nothing to send to a worker.
-    pub(crate) fn is_marker(&self, index: usize) -> bool {
-        let field = &self.fields[index];
-        let mut ty = &field.source.ty;
-        while let Type::Group(group) = ty {
-            ty = &group.elem;
-        }
-        let Type::Path(ty) = ty else { return false };
-        let last = ty.path.segments.last();
-        last.is_some_and(|segment| segment.ident == "PhantomData")
-            && field.role() == Role::Plain
-            && !self.is_lent(index)
-    }
 }
 
 impl Field<'_> {
     pub(crate) fn role(&self) -> Role {
-        if !self.attrs.annotated {
-            Role::Plain
+        if self.attrs.annotation.is_none() {
+            Role::Unannotated
         } else if self.key("drop_first").is_some() {
             Role::DropFirst
+        } else if self.has(StepKind::Via) {
+            Role::Via
         } else if self.attrs.steps.iter().any(|s| s.kind != StepKind::Handle) {
             Role::Steps
         } else {
@@ -138,19 +107,28 @@ impl Field<'_> {
 
     /// Whether the field has a place in the order, so that others can come after it.
     pub(crate) fn is_scheduled(&self) -> bool {
-        matches!(self.role(), Role::Steps | Role::Nested)
+        matches!(self.role(), Role::Steps | Role::Via | Role::Nested)
+    }
+
+    /// Whether the field is an unannotated `PhantomData`, which has nothing to send to a worker.
+    pub(crate) fn is_marker(&self) -> bool {
+        let mut ty = &self.source.ty;
+        while let Type::Group(group) = ty {
+            ty = &group.elem;
+        }
+        let Type::Path(ty) = ty else { return false };
+        let last = ty.path.segments.last();
+        last.is_some_and(|segment| segment.ident == "PhantomData")
+            && self.role() == Role::Unannotated
+            && !self.is_lent
     }
 
     pub(crate) fn key(&self, key: &str) -> Option<&Ident> {
         self.attrs.keys.iter().find(|written| *written == key)
     }
 
-    pub(crate) fn step(&self, kind: StepKind) -> Option<&Step> {
-        self.attrs.steps.iter().find(|step| step.kind == kind)
-    }
-
     pub(crate) fn has(&self, kind: StepKind) -> bool {
-        self.step(kind).is_some()
+        self.attrs.steps.iter().any(|step| step.kind == kind)
     }
 
     pub(crate) fn is_release_only(&self) -> bool {
@@ -164,6 +142,11 @@ impl Field<'_> {
         self.has(StepKind::Release) && !self.has(StepKind::Handle) && !self.is_release_only()
     }
 
+    /// Whether the client stays in its owner's `Arc`. The items of `each` do not.
+    pub(crate) fn client_is_in_arc(&self) -> bool {
+        self.in_arc && self.attrs.each.is_none()
+    }
+
     /// What steps call the client: the field, or with `each` one of its items.
     pub(crate) fn client(&self) -> &Ident {
         let each = self.attrs.each.as_ref();
@@ -173,13 +156,14 @@ impl Field<'_> {
 
 impl Step {
     pub(crate) fn is_async(&self) -> bool {
-        mention::awaits(&self.tokens)
+        awaits(&self.tokens)
     }
 }
 
 impl StepKind {
     pub(crate) fn key(self) -> &'static str {
         match self {
+            Self::Via => "via",
             Self::Handle => "handle",
             Self::Shutdown => "shutdown",
             Self::AwaitTermination => "await_termination",
@@ -191,7 +175,7 @@ impl StepKind {
 /// A field's name without `r#`, or its index.
 pub(crate) fn spelling(member: &Member) -> String {
     match member {
-        Member::Named(ident) => ident.unraw().to_string(),
+        Member::Named(ident) => unraw(ident),
         Member::Unnamed(index) => index.index.to_string(),
     }
 }

@@ -3,10 +3,9 @@ use teardown_ui_tests::Client;
 
 #[derive(BoundedTeardown)]
 struct Service {
-    #[teardown(before = db, shutdown = http.stop())]
-    http: Client,
-    #[teardown(shutdown = db.stop())]
+    #[teardown(before = log, shutdown = db.stop())]
     db: Client,
+    log: String,
 }
 
 fn main() {

@@ -1,5 +1,5 @@
 /// A stable sort for short lists. Each use of the standard one costs every user's build far more.
-pub(crate) fn by_key<T, K: Ord>(
+pub(crate) fn sorted_by_key<T, K: Ord>(
     items: impl IntoIterator<Item = T>,
     key: impl Fn(&T) -> K,
 ) -> Vec<T> {

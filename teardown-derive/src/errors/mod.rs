@@ -1,5 +1,7 @@
 //! Collects mistakes, so that one build reports all that are independent.
 
+pub(crate) mod suggest;
+
 use std::fmt::Display;
 
 use proc_macro2::TokenStream;

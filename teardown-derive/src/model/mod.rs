@@ -1,0 +1,13 @@
+//! What the user declared. The checks, the code and the docs are all made from this.
+
+mod field;
+mod input;
+mod sort;
+mod waits;
+
+pub(crate) use field::{
+    Each, Field, FieldAttrs, Role, Setting, SettingValue, Step, StepKind, spelling,
+};
+pub(crate) use input::{Model, Variant};
+pub(crate) use sort::sorted_by_key;
+pub(crate) use waits::Waits;

@@ -1,0 +1,13 @@
+use teardown_core::BoundedTeardown;
+use teardown_ui_tests::Client;
+
+#[derive(BoundedTeardown)]
+enum Service {
+    #[teardown(shutdown = _0.stop())]
+    Open(Client),
+    Closed,
+}
+
+fn main() {
+    let _ = |service: Service| service.start_teardown().close();
+}
