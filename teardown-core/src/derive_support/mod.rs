@@ -29,6 +29,7 @@ pub use listing::{Collected, Listing, collect};
 pub use partial::{debug_parts, present, required, take};
 pub use value::{read, read_wait};
 
+pub use crate::api::BoundedTeardown;
 pub use crate::api::nest::nest;
 pub use crate::engine::plan::batch::BoxFuture;
 pub use crate::engine::run::{StepContext, StepResult};

@@ -75,6 +75,8 @@ fn definition(target: &Target, variant: &Variant, number: usize, index: usize) -
         #allowed
         fn #name(#own: #ty, #with: (#(#lent_types,)*)) -> #krate::Plan {
             #import
+            // A step may call the trait's methods without importing it.
+            use __teardown::BoundedTeardown as _;
             #plan
         }
     }

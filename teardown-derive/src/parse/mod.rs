@@ -6,7 +6,7 @@ mod keys;
 mod values;
 
 use proc_macro2::{Ident, Span};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Index, LitStr, Member};
 
@@ -33,7 +33,7 @@ pub(crate) fn model<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Model<'a
             }
         }
         Data::Union(data) => errors.add(
-            &data.union_token,
+            data.union_token.to_token_stream(),
             "`BoundedTeardown` cannot be derived for a union",
             "wrap the union in a struct, and give that field a `shutdown` step",
         ),

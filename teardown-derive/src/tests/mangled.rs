@@ -10,6 +10,9 @@ const STRUCT_KEYS: &[&str] = &[
     "counter = &COUNTER",
     "runtime = self.b",
     "name = \"a|<`\\n\"",
+    "name = self.a.label()",
+    "on_give_up = cancel",
+    "in_arc",
     "partial = Parts",
     "crate = ::some::path",
 ];
@@ -24,6 +27,11 @@ const FIELD_KEYS: &[&str] = &[
     "handle = $.handle(), release = handle.abort()",
     "after = @",
     "after = [@, @]",
+    "before = @",
+    "last",
+    "via = Recipe($).open().await?",
+    "delay = \"1s\", reserve = self.b",
+    "shutdown = match $ { | A(x) if x => { let (a, $) = x; } _ => for b in c { fn f(a: A) {} } }",
     "with = @, shutdown = log(&@)",
     "each = x, shutdown = x.close()",
     "each = (k, x) in $.drain(), release = x.close(k)",
@@ -43,6 +51,7 @@ const TYPES: &[&str] = &[
 
 const DEBRIS: &str = r#"
     , = . .. :: | || & ! ? < > - ; # _ self Self crate r#type async move await in fn mut
+    let for if use as => -> cancel last
     remaining handle skip after with each name timeout a b 0 1 4294967295 99999999999 1.5 30s 'x'
     b"x" "" " " "_" "r#" "self" "²" "-1s" "1" "0.5ns" "1e400s" "{a}" "18446744073709551615s 1000ms"
     () [] {} (a, b) [a, a] [[a]] (..) ('a)
@@ -107,13 +116,17 @@ fn input(rng: &mut Rng) -> String {
         format!("#[doc = \"` <\"] {attribute} {label} {},", pick(rng, TYPES))
     };
     let fields: String = names.iter().map(field).collect();
-    let body = if is_tuple {
-        format!("({fields});")
-    } else {
-        format!("{{ {fields} }}")
+    let (kind, body) = match (rng.u8(..4) == 0, is_tuple) {
+        (false, true) => ("struct", format!("({fields});")),
+        (false, false) => ("struct", format!("{{ {fields} }}")),
+        (true, true) => ("enum", format!("{{ A({fields}), B }}")),
+        (true, false) => {
+            let attribute = attribute(rng, STRUCT_KEYS, "", names, damage);
+            ("enum", format!("{{ {attribute} A {{ {fields} }} }}"))
+        }
     };
     let attribute = attribute(rng, STRUCT_KEYS, "", names, damage);
-    format!("{attribute} struct Service<'a, T: Clone, const N: usize = 1> {body}")
+    format!("{attribute} {kind} Service<'a, T: Clone, const N: usize = 1> {body}")
 }
 
 #[test]
@@ -128,7 +141,7 @@ fn generated_and_mangled_attributes_never_panic() {
             panic!("seed {seed} gave code that does not parse ({error}) for: {input}");
         }
         assert!(
-            output.contains("fn into_plan"),
+            output.contains("fn into_plan") || output.contains("fn __plan"),
             "seed {seed} gave no impl for: {input}"
         );
         accepted += u64::from(!output.contains("compile_error"));
@@ -153,7 +166,8 @@ fn a_half_typed_step_is_expanded_so_that_an_editor_can_complete_it() {
 
 #[test]
 fn every_piece_of_debris_is_survived_as_the_value_of_every_key() {
-    let keys = "timeout counter name partial crate shutdown handle after with each";
+    let keys =
+        "timeout counter name partial crate shutdown handle after before via on_give_up with each";
     for value in DEBRIS.parse::<TokenStream>().unwrap() {
         for key in keys.split(' ') {
             let attribute = format!("#[teardown({key} = {value})]");

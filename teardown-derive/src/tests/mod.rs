@@ -3,5 +3,6 @@
 mod completion;
 mod layers;
 mod mangled;
+mod page;
 mod picture;
 mod snapshot;

@@ -176,12 +176,14 @@ impl Search<'_> {
         if let TokenTree::Literal(literal) = &trees[at] {
             return place == Place::MacroInput && is_formatted(&literal.to_string(), self.name);
         }
-        is_word(trees.get(at), self.name)
-            && !(at >= 1 && is_dot(trees, at - 1))
-            && !is_punct(before(trees, at, 1), '\'')
-            && !(at >= 2 && is_operator(trees, at - 2, "::"))
-            && !is_operator(trees, at + 1, "::")
-            && !is_macro_call(trees, at)
+        if !is_word(trees.get(at), self.name) {
+            return false;
+        }
+        let is_member = at >= 1 && is_dot(trees, at - 1);
+        let is_label = is_punct(before(trees, at, 1), '\'');
+        let is_in_path =
+            (at >= 2 && is_operator(trees, at - 2, "::")) || is_operator(trees, at + 1, "::");
+        !(is_member || is_label || is_in_path || is_macro_call(trees, at))
     }
 }
 

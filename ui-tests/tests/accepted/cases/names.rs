@@ -97,3 +97,17 @@ fn functions_and_a_steps_own_variables_may_share_a_fields_name() {
     );
     assert_eq!(probe.hits(), 2);
 }
+
+mod without_the_import {
+    #[derive(teardown_core::BoundedTeardown)]
+    pub struct Outer {
+        #[teardown(await_termination = inner.start_teardown().close().is_clean())]
+        pub inner: teardown_core::Group,
+    }
+}
+
+#[test]
+fn a_step_has_the_trait_in_scope() {
+    let inner = teardown_core::Group::new();
+    assert_eq!(clean_paths(without_the_import::Outer { inner }), ["inner"]);
+}
