@@ -105,6 +105,7 @@ pub mod gate;
 #[cfg(feature = "lifecycle")]
 pub mod lifecycle;
 pub mod process;
+pub mod progress;
 pub mod reaper;
 #[cfg(feature = "signal")]
 pub mod signal;
@@ -114,11 +115,11 @@ pub mod timer;
 pub mod worker;
 
 pub use api::{
-    BoundedShutdown, BoundedTeardown, Group, Guard, Interrupter, Key, SharedRef, SharedTeardown,
-    Teardown,
+    ArcTeardown, BoundedShutdown, BoundedTeardown, Group, Guard, Interrupter, Key, SharedRef,
+    SharedTeardown, Teardown,
 };
 pub use derive_support::missing_field::MissingField;
-pub use engine::plan::{Options, Plan};
+pub use engine::plan::{OnGiveUp, Options, Plan};
 pub use order::Order;
 pub use report::{
     Counter, Entry, EntryPath, ErrorKind, Fatal, Report, Status, Step, TeardownError,

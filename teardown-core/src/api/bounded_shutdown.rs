@@ -1,14 +1,20 @@
-use std::fmt;
-use std::future::Future;
-use std::time::Duration;
+//! One client's teardown from closures.
 
-use crate::api::BoundedTeardown;
-use crate::engine::plan::batch::{AsyncBody, Batch, Body};
-use crate::engine::plan::{Options, Plan};
+use std::future::Future;
+use std::panic::Location;
+use std::time::Duration;
+use std::{fmt, iter};
+
+use super::bounded_teardown::BoundedTeardown;
+use crate::engine::plan::batch::{AsyncBody, Batch, Body, Client, Started};
+use crate::engine::plan::{OnGiveUp, Options, Plan};
 use crate::engine::run::StepContext;
+use crate::foundation::slots::Slots;
 use crate::foundation::sync::Mutex;
-use crate::report::Counter;
+use crate::foundation::unwind::catch;
+use crate::report::{Counter, Name};
 use crate::step::kind::{StepKind, StepSet};
+use crate::step::locations::StepLocations;
 use crate::step::value::StepValue;
 
 /// One client's teardown, built from closures.
@@ -16,6 +22,10 @@ use crate::step::value::StepValue;
 /// The steps mean what they do in the derive, and each is optional; setting one again replaces it.
 /// Each closure returns a [`StepValue`]. The entry's path is the name when this is the outermost
 /// value, and the path of its place when it is nested.
+///
+/// A closure owns what it captures, and drops that itself. So if it panics and a captured value
+/// panics in its `Drop` too, Rust aborts the process. Steps in the derive only borrow their field,
+/// and both panics are reported.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -41,89 +51,130 @@ use crate::step::value::StepValue;
 /// ```
 #[must_use = "no step runs until the teardown is started"]
 pub struct BoundedShutdown {
-    name: String,
-    options: Options,
+    name: Name,
+    options: Option<Box<Options>>,
+    locations: StepLocations,
     /// In a lock only so that the closures need not be `Sync`.
     steps: Mutex<Steps>,
 }
 
+/// The shutdown, the wait and the release.
 #[derive(Default)]
-struct Steps {
-    shutdown: Option<Body>,
-    wait: Option<Body>,
-    release: Option<Body>,
-}
+struct Steps([Option<Body>; 3]);
+
+const KINDS: [StepKind; 3] = [
+    StepKind::Shutdown,
+    StepKind::AwaitTermination,
+    StepKind::Release,
+];
 
 impl BoundedShutdown {
     /// A client with no steps yet.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            options: Options::new(),
-            steps: Mutex::default(),
-        }
+        Self::named(name.into())
     }
 
     /// Tells the client to stop. It may never return.
+    #[track_caller]
     pub fn shutdown<V: StepValue>(self, step: impl FnOnce() -> V + Send + 'static) -> Self {
-        self.set(|steps| steps.shutdown = Some(sync_step(|_| step())))
+        self.shutdown_with(sync_step(|_| step()))
+            .written_here(StepKind::Shutdown)
     }
 
     /// Tells the client to stop. The future holds no thread while it is pending.
+    #[track_caller]
     pub fn shutdown_async(self, step: impl Future<Output: StepValue> + Send + 'static) -> Self {
-        self.set(|steps| steps.shutdown = Some(async_step(|_| step)))
+        self.shutdown_with(async_step(|_| step))
+            .written_here(StepKind::Shutdown)
     }
 
     /// Waits for the client to stop, given the time that remains. Skipped if the shutdown failed
     /// or panicked.
+    #[track_caller]
     pub fn await_termination<V: StepValue>(
         self,
         step: impl FnOnce(Duration) -> V + Send + 'static,
     ) -> Self {
-        self.set(|steps| steps.wait = Some(sync_step(step)))
+        self.await_with(sync_step(step))
+            .written_here(StepKind::AwaitTermination)
     }
 
     /// Like [`await_termination`](Self::await_termination), but holds no thread while it waits.
+    #[track_caller]
     pub fn await_termination_async<F: Future<Output: StepValue> + Send + 'static>(
         self,
         step: impl FnOnce(Duration) -> F + Send + 'static,
     ) -> Self {
-        self.set(|steps| steps.wait = Some(async_step(step)))
+        self.await_with(async_step(step))
+            .written_here(StepKind::AwaitTermination)
     }
 
     /// The forcible part. It runs exactly once: after the other steps however they ended, or at
     /// the give-up on another thread.
+    #[track_caller]
     pub fn release<V: StepValue>(self, step: impl FnOnce() -> V + Send + 'static) -> Self {
-        self.set(|steps| steps.release = Some(sync_step(|_| step())))
+        self.release_with(sync_step(|_| step()))
+            .written_here(StepKind::Release)
     }
 
     /// Like [`release`](Self::release), for a future.
+    #[track_caller]
     pub fn release_async(self, step: impl Future<Output: StepValue> + Send + 'static) -> Self {
-        self.set(|steps| steps.release = Some(async_step(|_| step)))
+        self.release_with(async_step(|_| step))
+            .written_here(StepKind::Release)
     }
 
     /// The whole budget when this is the outermost value, and a cap when it is nested.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.options = self.options.timeout(timeout);
-        self
+    pub fn timeout(self, timeout: Duration) -> Self {
+        self.set(|options| options.timeout(timeout))
     }
 
     /// The [`Counter`] to raise if the client runs out of time.
-    pub fn counter(mut self, counter: impl Into<Counter>) -> Self {
-        self.options = self.options.counter(counter);
+    pub fn counter(self, counter: impl Into<Counter>) -> Self {
+        self.set(|options| options.counter(counter))
+    }
+
+    /// What becomes of a pending async step at its give-up; that of its owner where this is not set.
+    pub fn on_give_up(self, choice: OnGiveUp) -> Self {
+        self.set(|options| options.on_give_up(choice))
+    }
+
+    /// Like [`new`](Self::new), with no allocation for a `&'static str`.
+    pub(crate) fn named(name: impl Into<Name>) -> Self {
+        Self {
+            name: name.into(),
+            options: None,
+            locations: StepLocations::default(),
+            steps: Mutex::default(),
+        }
+    }
+
+    /// A step that reports to its context by itself. So are the next two.
+    pub(crate) fn shutdown_with(mut self, shutdown: Body) -> Self {
+        self.steps.get_mut().0[0] = Some(shutdown);
         self
     }
 
-    /// A wait that reports to the line by itself.
-    pub(crate) fn await_with(self, wait: Body) -> Self {
-        self.set(|steps| steps.wait = Some(wait))
+    pub(crate) fn await_with(mut self, wait: Body) -> Self {
+        self.steps.get_mut().0[1] = Some(wait);
+        self
     }
 
-    fn set(self, change: impl FnOnce(&mut Steps)) -> Self {
-        let mut steps = self.steps.into_inner();
-        change(&mut steps);
-        let steps = Mutex::new(steps);
-        Self { steps, ..self }
+    pub(crate) fn release_with(mut self, release: Body) -> Self {
+        self.steps.get_mut().0[2] = Some(release);
+        self
+    }
+
+    #[track_caller]
+    fn written_here(mut self, kind: StepKind) -> Self {
+        self.locations.set(kind, Location::caller());
+        self
+    }
+
+    fn set(mut self, setting: impl FnOnce(Options) -> Options) -> Self {
+        let options = self.options.get_or_insert_default();
+        **options = setting(std::mem::take(options));
+        self
     }
 }
 
@@ -138,61 +189,91 @@ fn async_step<F: Future<Output: StepValue> + Send + 'static>(
     step: impl FnOnce(Duration) -> F + Send + 'static,
 ) -> Body {
     Body::of_async(|context| {
-        let remaining = context.remaining();
-        Box::pin(context.run_async(async move { Ok(step(remaining).await.into_outcome()) }))
+        Box::pin(async move {
+            // The future is polled as it is, so that a panic in a poll does not drop it as well.
+            let polled = match catch(|| step(context.remaining())) {
+                Ok(future) => context.poll_step(future).await,
+                Err(panic) => Some(Err(panic)),
+            };
+            if let Some(polled) = polled {
+                context.read(polled.and_then(|value| catch(|| Ok(value.into_outcome()))));
+            }
+        })
     })
 }
 
-/// Starts a step, unless it is absent or skipped. A skipped one stays, to be dropped with the rest.
-fn begin(context: &mut StepContext, kind: StepKind, step: &mut Option<Body>) -> Option<AsyncBody> {
-    step.take_if(|_| context.begin(kind))?.start(context)
+/// The steps of the main track, which has the release only if there is no other step.
+struct MainTrack {
+    steps: Steps,
+    is_async: bool,
+}
+
+impl Steps {
+    /// Runs the step unless it is absent or skipped, or hands it back if it is async.
+    fn begin(&mut self, position: usize, context: &mut StepContext) -> Option<AsyncBody> {
+        let step = self.0[position].take_if(|_| context.begin(KINDS[position]))?;
+        step.run_if_sync(context)
+    }
+
+    /// One at a time, since two panics in one drop would abort.
+    fn drop_skipped(self, context: &mut StepContext) {
+        for step in self.0.into_iter().flatten() {
+            context.guard(|_| drop(step));
+        }
+    }
+}
+
+impl Client for MainTrack {
+    fn start(self, mut context: StepContext) -> Started {
+        let mut steps = self.steps;
+        if !self.is_async {
+            (0..KINDS.len()).for_each(|position| _ = steps.begin(position, &mut context));
+            if steps.0.iter().any(Option::is_some) || context.has_release() {
+                context.finish();
+            }
+            steps.drop_skipped(&mut context);
+            return Started::Returned(context);
+        }
+        Started::Async(Box::pin(async move {
+            for position in 0..KINDS.len() {
+                if let Some(step) = steps.begin(position, &mut context) {
+                    context.run_body(step).await;
+                }
+            }
+            context.finish_async().await;
+            steps.drop_skipped(&mut context);
+            context
+        }))
+    }
 }
 
 impl BoundedTeardown for BoundedShutdown {
     fn into_plan(self) -> Plan {
-        let Steps {
+        let mut steps = self.steps.into_inner();
+        let is_async = steps
+            .0
+            .iter()
+            .any(|step| matches!(step, Some(Body::Async(_))));
+        let [shutdown, wait, release] = steps.0.each_ref().map(Option::is_some);
+        let declared = StepSet {
+            handle: false,
             shutdown,
             wait,
-            mut release,
-        } = self.steps.into_inner();
-        let is_async = [&shutdown, &wait, &release]
-            .into_iter()
-            .any(|step| matches!(step, Some(Body::Async(_))));
-        let stages = StepSet {
-            handle: false,
-            shutdown: shutdown.is_some(),
-            wait: wait.is_some(),
-            release: release.is_some(),
+            release,
         };
-        let mut steps = [
-            (StepKind::Shutdown, shutdown),
-            (StepKind::AwaitTermination, wait),
-            (StepKind::Release, release.take_if(|_| !stages.has_steps())),
-        ];
-        let main = if is_async {
-            Body::of_async(|context| {
-                Box::pin(async move {
-                    for (kind, step) in &mut steps {
-                        if let Some(body) = begin(context, *kind, step) {
-                            body(context).await;
-                        }
-                    }
-                    context.finish_async().await;
-                })
-            })
-        } else {
-            Body::sync(move |context| {
-                for (kind, step) in &mut steps {
-                    begin(context, *kind, step);
-                }
-                context.finish();
-            })
-        };
+        let release = steps.0[2].take_if(|_| declared.has_steps());
         let batch = Batch {
-            releases: Mutex::new(release.into_iter().map(Some).collect()),
-            ..Batch::single(stages, main)
+            step_locations: self.locations,
+            location: self.locations.first(),
+            is_async,
+            releases: Mutex::new(Slots::One(release)),
+            ..Batch::new(declared, iter::once(MainTrack { steps, is_async }))
         };
-        Plan::of_batch(self.name, batch).overridden(self.options)
+        let plan = Plan::of_batch(self.name, batch);
+        match self.options {
+            Some(options) => plan.overridden(*options),
+            None => plan,
+        }
     }
 }
 
@@ -200,7 +281,10 @@ impl fmt::Debug for BoundedShutdown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("BoundedShutdown")
             .field("name", &self.name)
-            .field("options", &self.options)
+            .field(
+                "options",
+                &self.options.as_deref().cloned().unwrap_or_default(),
+            )
             .finish_non_exhaustive()
     }
 }

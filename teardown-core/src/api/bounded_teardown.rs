@@ -1,4 +1,6 @@
-use crate::api::Teardown;
+//! The trait.
+
+use super::teardown::Teardown;
 use crate::engine::plan::{Options, Plan};
 use crate::engine::run::Run;
 use crate::foundation::sync::now;
@@ -51,5 +53,11 @@ pub trait BoundedTeardown: Sized {
     /// A derived type lists its fields. One that makes its plan at run time is a single node.
     fn teardown_order() -> Order {
         Order::opaque::<Self>()
+    }
+}
+
+impl BoundedTeardown for Plan {
+    fn into_plan(self) -> Plan {
+        self
     }
 }

@@ -1,18 +1,25 @@
+//! Values collected at run time.
+
 use std::borrow::Cow;
 use std::fmt;
+use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use crate::api::BoundedTeardown;
-use crate::api::nest::nest;
+use super::bounded_teardown::BoundedTeardown;
+use super::nest::nest;
 use crate::engine::plan::{Member, Options, Plan};
 use crate::report::{Counter, Name, Segment};
 use crate::step::kind::{StepKind, StepSet};
+use crate::step::locations::is_users;
 use crate::step::outcome::Outcome;
 
 /// Values collected at run time, torn down like the fields of a struct.
 ///
 /// Each is planned as it is added, so dropping the group drops them and runs no steps.
+///
+/// A member waits only for the keys that it was added after. So one that has only a release starts
+/// at once, where such a field of a struct goes after the others.
 ///
 /// ```
 /// use teardown_core::{BoundedShutdown, BoundedTeardown, Group};
@@ -74,6 +81,7 @@ impl Group {
     }
 
     /// Adds a value that starts without waiting for any other. `name` begins its entries' paths.
+    #[track_caller]
     pub fn add(&mut self, name: impl Into<String>, value: impl BoundedTeardown) -> Key {
         self.add_after(name, value, [])
     }
@@ -82,6 +90,7 @@ impl Group {
     ///
     /// A key from another group is not waited for. The value is still torn down, and the report
     /// gains a [`Failed`](crate::Status::Failed) entry at `name.after` that says so.
+    #[track_caller]
     pub fn add_after(
         &mut self,
         name: impl Into<String>,
@@ -98,18 +107,19 @@ impl Group {
         if let Some(path) = complaint {
             let why = "a `Key` from another `Group` was not waited for; \
                        pass keys that this group's `add` or `add_after` returned";
-            let stages = StepSet::of(&[StepKind::Shutdown]);
-            self.push(
-                path,
-                Plan::failed("", stages, Outcome::text(why.to_owned())),
-            );
+            let steps = StepSet::of(&[StepKind::Shutdown]);
+            self.push(path, Plan::failed("", steps, Outcome::text(why.to_owned())));
         }
         key
     }
 
+    #[track_caller]
     fn push(&mut self, name: String, plan: Plan) -> Key {
         let segment = Segment::Field(name.into());
-        self.members.push(Member::new(Some(segment), plan));
+        self.members.push(Member {
+            location: Some(Location::caller()).filter(is_users),
+            ..Member::new(Some(segment), plan)
+        });
         Key {
             group: self.id,
             position: self.members.len() - 1,

@@ -1,7 +1,10 @@
+//! A teardown on drop.
+
 use std::ops::{Deref, DerefMut};
 
-use crate::api::nest::nest;
-use crate::api::{BoundedTeardown, Teardown};
+use super::bounded_teardown::BoundedTeardown;
+use super::nest::nest;
+use super::teardown::Teardown;
 use crate::engine::plan::{Options, Plan};
 use crate::order::Order;
 
@@ -107,9 +110,9 @@ impl<T: BoundedTeardown> Drop for Guard<T> {
             value.start_teardown_with(options)
         };
         if teardown.run.waiting_would_stall() {
-            teardown.run.warn_of_background();
+            teardown.run.warn_that_guard_did_not_wait();
         } else {
-            _ = teardown.close();
+            teardown.run.wait_without_report();
         }
     }
 }

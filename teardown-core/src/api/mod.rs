@@ -1,13 +1,16 @@
 //! The trait, the handle to a running teardown, and the ways to describe one without the derive.
 
+mod arc_teardown;
 mod bounded_shutdown;
 mod bounded_teardown;
 mod group;
 mod guard;
+mod joiner;
 pub(crate) mod nest;
 mod shared;
 mod teardown;
 
+pub use arc_teardown::ArcTeardown;
 pub use bounded_shutdown::BoundedShutdown;
 pub use bounded_teardown::BoundedTeardown;
 pub use group::{Group, Key};

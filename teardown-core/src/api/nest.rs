@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::fmt::Display;
 
-use crate::api::BoundedTeardown;
+use super::bounded_teardown::BoundedTeardown;
 use crate::engine::plan::Plan;
 use crate::foundation::sync::thread_local;
 use crate::foundation::unwind::catch;
@@ -56,8 +56,8 @@ fn plan_within<T: BoundedTeardown>(holder: Holder, limit: u32, value: T) -> Plan
 
 fn unplanned(why: Outcome) -> Plan {
     // As a skipped wait, because the value may well be alive.
-    let stages = StepSet::of(&[StepKind::Shutdown, StepKind::AwaitTermination]);
-    Plan::failed("unplanned", stages, why)
+    let steps = StepSet::of(&[StepKind::Shutdown, StepKind::AwaitTermination]);
+    Plan::failed("unplanned", steps, why)
 }
 
 /// A key's text, or its position if showing it panics. A name is not worth a client.

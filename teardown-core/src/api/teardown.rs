@@ -1,12 +1,14 @@
+//! The handle to a running teardown.
+
 use std::fmt;
 use std::future::Future;
 use std::pin::Pin;
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 use std::task::{Context, Poll};
 
-use crate::engine::run::Run;
+use crate::engine::run::{Run, RunHandle};
 use crate::pool::pool;
-use crate::report::Report;
+use crate::report::{Progress, Report};
 
 /// A teardown that is under way. [`close`](Self::close) it, or `.await` it in async code.
 ///
@@ -36,12 +38,12 @@ use crate::report::Report;
 /// ```
 #[must_use = "the process may exit before the teardown ends; call `close`, `.await` it, or `detach` it"]
 pub struct Teardown {
-    pub(crate) run: Arc<Run>,
+    pub(crate) run: RunHandle,
     waker_slot: Option<usize>,
 }
 
 impl Teardown {
-    pub(crate) fn new(run: Arc<Run>) -> Self {
+    pub(crate) fn new(run: RunHandle) -> Self {
         Self {
             run,
             waker_slot: None,
@@ -63,7 +65,7 @@ impl Teardown {
 
     /// A way to cut this teardown short from elsewhere.
     pub fn interrupter(&self) -> Interrupter {
-        Interrupter::new(&self.run)
+        Interrupter::new(self.run.downgrade())
     }
 
     /// Whether [`close`](Self::close) would return at once. Steps that were given up may still be
@@ -72,13 +74,18 @@ impl Teardown {
         self.run.is_finished()
     }
 
+    /// How far it has come, and what it is waiting for. It answers at once, and runs no client code.
+    pub fn progress(&self) -> Progress {
+        self.run.progress()
+    }
+
     /// Whether it waits because no worker is free and the OS refuses a thread.
     pub(crate) fn has_no_worker(&self) -> bool {
         pool().is_starved() && !self.is_finished()
     }
 
-    pub(crate) fn close_on_caller(self) -> Report {
-        self.run.wait_as_worker()
+    pub(crate) fn close_on_caller(self) {
+        self.run.wait_as_worker();
     }
 }
 
@@ -113,8 +120,14 @@ impl fmt::Debug for Teardown {
 pub struct Interrupter(Weak<Run>);
 
 impl Interrupter {
-    pub(crate) fn new(run: &Arc<Run>) -> Self {
-        Self(Arc::downgrade(run))
+    pub(crate) fn new(run: Weak<Run>) -> Self {
+        Self(run)
+    }
+
+    /// `None` once the teardown is gone.
+    #[allow(dead_code)]
+    pub(crate) fn progress(&self) -> Option<Progress> {
+        Some(self.0.upgrade()?.progress())
     }
 
     /// False once there is certainly nothing left to interrupt.

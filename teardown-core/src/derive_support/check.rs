@@ -5,11 +5,10 @@
 //! gives the bare type. That lacks the trait, so rustc shows the trait's message, and since the
 //! call then has no type it reports nothing further.
 
-use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::clients::Clients;
+use super::clients::{Clients, Keyed};
 use super::expansion::never;
 use super::listing::Collected;
 
@@ -73,17 +72,6 @@ impl<T> Fallback<Arc<T>> {
 
     pub fn holds_sync(&self) -> T {
         never()
-    }
-}
-
-/// An item of `each = (key, item)`.
-pub trait Keyed {
-    fn key(&self) -> &impl Display;
-}
-
-impl<K: Display, V> Keyed for (K, V) {
-    fn key(&self) -> &impl Display {
-        &self.0
     }
 }
 

@@ -1,21 +1,31 @@
 //! The plan of a field that has steps.
 
 use std::any::Any;
-use std::fmt;
+use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use super::check::Keyed;
+use super::client_tracks::{Owned, OwnedAsync, Shared, SharedAsync, SharedAsyncBody, SharedBody};
 use super::listing::{List, Listing, collect, deferred};
 use crate::api::nest::label;
-use crate::engine::plan::Plan;
-use crate::engine::plan::batch::{AsyncBody, Batch, Body, BoxFuture, Labels};
-use crate::engine::run::{StepContext, bind_async};
+use crate::engine::plan::batch::{Batch, Body, BoxFuture, Client, Labels};
+use crate::engine::plan::{Member, Plan};
+use crate::engine::run::StepContext;
 use crate::foundation::sync::Mutex;
-use crate::foundation::unwind::catch_async;
+use crate::report::Segment;
 use crate::step::kind::{StepKind, StepSet};
+use crate::step::locations::{SourceLocation, StepLocations};
 
-type Shared<T, W> = fn(&T, &W, &mut StepContext);
-type SharedAsync<T, W> = for<'a> fn(&'a T, &'a W, &'a mut StepContext) -> BoxFuture<'a>;
+/// An item of `each = (key, item)`.
+pub trait Keyed {
+    /// What reports name the item by.
+    fn key(&self) -> &impl Display;
+}
+
+impl<K: Display, V> Keyed for (K, V) {
+    fn key(&self) -> &impl Display {
+        &self.0
+    }
+}
 
 /// A field's clients, and the `with` fields that their steps read.
 ///
@@ -25,12 +35,22 @@ pub struct Clients<T, W> {
     source: Source<T>,
     with: W,
     key: Option<fn(&T, usize) -> String>,
+    locations: StepLocations,
 }
 
 enum Source<T> {
     One(T),
     Each(Vec<T>),
     Unlisted(List<T>),
+}
+
+/// What the batches of one field have in common.
+#[derive(Clone, Copy)]
+struct Shape {
+    steps: StepSet,
+    locations: StepLocations,
+    is_async: bool,
+    needs_drop: bool,
 }
 
 impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
@@ -64,59 +84,91 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
         Self::new(Source::Unlisted(list), with)
     }
 
+    /// The user's line for each step.
+    pub fn located(mut self, steps: &[(StepKind, SourceLocation)]) -> Self {
+        self.locations = StepLocations::of(steps);
+        self
+    }
+
     /// One body owns each client.
-    pub fn owned(self, stages: &[StepKind], body: fn(T, &W, &mut StepContext)) -> Plan {
-        self.plan(stages, false, move |stages, items, with| {
-            let items = items.into_iter().map(|item| (item, with.clone()));
-            Batch::new(stages, items, move |(item, with), context| {
-                context.guard(|context| body(item, &with, context));
-                context.guard(|_| drop(with));
-                None
-            })
+    pub fn owned(self, steps: &[StepKind], body: fn(T, &W, &mut StepContext)) -> Plan {
+        self.into_batch(steps, false, move |item, with| {
+            (Owned { item, with, body }, None)
         })
     }
 
     /// One body owns each client.
     pub fn owned_async(
         self,
-        stages: &[StepKind],
+        steps: &[StepKind],
         body: for<'a> fn(T, &'a W, &'a mut StepContext) -> BoxFuture<'a>,
     ) -> Plan {
-        self.plan(stages, true, move |stages, items, with| {
-            let items = items.into_iter().map(|item| (item, with.clone()));
-            Batch::new(stages, items, move |(item, with), _| {
-                Some(bind_async(item, with, body))
-            })
+        self.into_batch(steps, true, move |item, with| {
+            (OwnedAsync { item, with, body }, None)
         })
     }
 
     /// The steps and the release share each client.
-    pub fn shared(self, stages: &[StepKind], steps: Shared<T, W>, release: Shared<T, W>) -> Plan
+    pub fn shared(
+        self,
+        steps: &[StepKind],
+        main: SharedBody<T, W>,
+        release: SharedBody<T, W>,
+    ) -> Plan
     where
         T: Sync,
     {
-        self.share(stages, false, steps, release, |item, with, body| {
-            Body::sync(move |context| {
-                context.guard(|context| body(&item, &with, context));
-                context.finish();
-                context.guard(|_| drop(item));
-            })
+        self.into_batch(steps, false, move |item, with| {
+            let item = Arc::new(item);
+            let release = Shared::new(Arc::clone(&item), with.clone(), release);
+            (Shared::new(item, with, main), Some(release.into_body()))
         })
     }
 
     /// The steps and the release share each client.
     pub fn shared_async(
         self,
-        stages: &[StepKind],
-        steps: SharedAsync<T, W>,
-        release: SharedAsync<T, W>,
+        steps: &[StepKind],
+        main: SharedAsyncBody<T, W>,
+        release: SharedAsyncBody<T, W>,
     ) -> Plan
     where
         T: Sync,
     {
-        self.share(stages, true, steps, release, |item, with, body| {
-            Body::Async(borrow_async(item, with, body))
+        self.into_batch(steps, true, move |item, with| {
+            let item = Arc::new(item);
+            let release = SharedAsync::new(Arc::clone(&item), with.clone(), release);
+            (
+                SharedAsync::new(item, with, main),
+                Some(release.into_body()),
+            )
         })
+    }
+
+    /// A plan of its own for each client. `plan_of` may be called by the caller, so it must run no
+    /// client code.
+    #[allow(dead_code)]
+    pub(super) fn into_plans(self, plan_of: impl Fn(T, W) -> Plan + Send + Sync + 'static) -> Plan {
+        let (shape, with) = (self.shape(&[StepKind::Shutdown], true), self.with);
+        let location = shape.locations.get(StepKind::Shutdown);
+        let member = move |segment, item, with| Member {
+            location,
+            ..Member::new(segment, plan_of(item, with))
+        };
+        let members = move |items: Vec<T>, labels| {
+            let (mut first, mut keys) = (None, Vec::new().into_iter());
+            match labels {
+                Labels::None => {}
+                Labels::Indexes { first: index, .. } => first = Some(index),
+                Labels::Keys(all) => keys = all.into_iter(),
+            }
+            let members = items.into_iter().enumerate().map(|(at, item)| {
+                let index = first.map(|first| Segment::Index(first + at));
+                member(keys.next().map(Segment::Key).or(index), item, with.clone())
+            });
+            Plan::of_members("", members.collect())
+        };
+        self.source.into_plan(self.key, shape, members)
     }
 
     fn new(source: Source<T>, with: W) -> Self {
@@ -124,60 +176,66 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
             source,
             with,
             key: None,
+            locations: StepLocations::default(),
         }
     }
 
-    fn share<B: Copy + Send + Sync + 'static>(
+    fn shape(&self, steps: &[StepKind], is_async: bool) -> Shape {
+        Shape {
+            steps: StepSet::of(steps),
+            locations: self.locations,
+            is_async,
+            needs_drop: std::mem::needs_drop::<(T, W)>(),
+        }
+    }
+
+    /// `tracks` gives a client's main track, and its release if that needs a body of its own.
+    fn into_batch<C: Client>(
         self,
-        stages: &[StepKind],
+        steps: &[StepKind],
         is_async: bool,
-        steps: B,
-        release: B,
-        bind: fn(Arc<T>, W, B) -> Body,
-    ) -> Plan
-    where
-        T: Sync,
-    {
-        self.plan(stages, is_async, move |stages, items, with| {
-            let items: Vec<_> = items.into_iter().map(Arc::new).collect();
-            let release_of = |item| Some(bind(Arc::clone(item), with.clone(), release));
-            let releases = Mutex::new(items.iter().map(release_of).collect());
-            let items = items.into_iter().map(|item| (item, with.clone()));
-            let batch = Batch::new(stages, items, move |(item, with), context| {
-                bind(item, with, steps).start(context)
+        tracks: impl Fn(T, W) -> (C, Option<Body>) + Send + Sync + 'static,
+    ) -> Plan {
+        let (shape, with) = (self.shape(steps, is_async), self.with);
+        let source = match self.source {
+            // Apart from the rest, to save the commonest case a `Vec`.
+            Source::One(item) => {
+                let (client, release) = tracks(item, with);
+                let batch = Batch::new(shape.steps, std::iter::once(client));
+                return shape.plan(batch, Labels::None, release.into_iter());
+            }
+            source => source,
+        };
+        source.into_plan(self.key, shape, move |items, labels| {
+            let mut releases = Vec::new();
+            let clients = items.into_iter().map(|item| {
+                let (client, release) = tracks(item, with.clone());
+                releases.extend(release);
+                client
             });
-            Batch { releases, ..batch }
+            let batch = Batch::new(shape.steps, clients);
+            shape.plan(batch, labels, releases.into_iter())
         })
     }
+}
 
+impl Shape {
+    #[inline]
     fn plan(
         self,
-        stages: &[StepKind],
-        is_async: bool,
-        make: impl FnOnce(StepSet, Vec<T>, W) -> Batch + Send + 'static,
+        batch: Batch,
+        labels: Labels,
+        releases: impl ExactSizeIterator<Item = Body>,
     ) -> Plan {
-        let Self { source, with, key } = self;
-        let stages = StepSet::of(stages);
-        let is_one = matches!(source, Source::One(_));
-        let into_batch = move |items: Vec<T>| {
-            let labels = match key {
-                Some(key) => {
-                    Labels::Keys(items.iter().zip(0..).map(|(i, at)| key(i, at)).collect())
-                }
-                None if is_one => Labels::None,
-                None => Labels::Indexes,
-            };
-            Batch {
-                labels,
-                is_async,
-                ..make(stages, items, with)
-            }
+        let batch = Batch {
+            step_locations: self.locations,
+            labels,
+            is_async: self.is_async,
+            needs_drop: self.needs_drop || self.steps.release,
+            releases: Mutex::new(releases.collect()),
+            ..batch
         };
-        match source {
-            Source::One(item) => Plan::of_batch("", into_batch(vec![item])),
-            Source::Each(items) => Plan::of_batch("", into_batch(items)),
-            Source::Unlisted(list) => deferred(list, stages, is_async, into_batch),
-        }
+        Plan::of_batch("", batch)
     }
 }
 
@@ -202,21 +260,35 @@ impl<T: Send + 'static> Source<T> {
             Box::pin(listing.run(async { Ok(collect(items)) }))
         }))
     }
-}
 
-fn borrow_async<T, W>(item: Arc<T>, with: W, body: SharedAsync<T, W>) -> AsyncBody
-where
-    T: Send + Sync + 'static,
-    W: Send + Sync + 'static,
-{
-    bind_async(item, with, move |item, with, context| {
-        Box::pin(async move {
-            if let Err(panic) = catch_async(body(&item, with, context)).await {
-                context.fail(panic.into());
+    fn into_plan(
+        self,
+        key: Option<fn(&T, usize) -> String>,
+        shape: Shape,
+        plan_of: impl Fn(Vec<T>, Labels) -> Plan + Send + Sync + 'static,
+    ) -> Plan {
+        let labels = move |items: &[T], first| match key {
+            Some(key) => Labels::Keys(
+                items
+                    .iter()
+                    .zip(first..)
+                    .map(|(item, at)| key(item, at))
+                    .collect(),
+            ),
+            None => Labels::Indexes { first, field: None },
+        };
+        match self {
+            Self::One(item) => plan_of(vec![item], Labels::None),
+            Self::Each(items) => plan_of(items, labels(&[], 0)),
+            Self::Unlisted(list) => {
+                let plan_of = Box::new(move |items: Vec<T>, first| {
+                    let labels = labels(&items, first);
+                    plan_of(items, labels)
+                });
+                deferred(list, shape.steps, shape.is_async, plan_of)
             }
-            context.finish_async().await;
-        })
-    })
+        }
+    }
 }
 
 impl<T, W> fmt::Debug for Clients<T, W> {

@@ -2,32 +2,50 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::panic::Location;
 use std::time::Duration;
 
-use crate::engine::plan::{Member, Options, Plan};
+use crate::engine::plan::{Member, OnGiveUp, Options, Plan};
 use crate::foundation::time::nanos;
 use crate::foundation::unwind::catch;
 use crate::report::{Counter, Segment};
 use crate::step::kind::StepSet;
+use crate::step::locations::SourceLocation;
 use crate::step::outcome::Outcome;
 
+/// The line of the call, which the derive places on the user's tokens.
+#[track_caller]
+pub const fn here() -> SourceLocation {
+    Location::caller()
+}
+
 /// A struct's settings and its fields, in declaration order.
-#[derive(Debug)]
 #[must_use]
 pub struct Fields {
     name: &'static str,
-    options: Options,
-    fields: Vec<Field>,
+    options: Option<Box<Options>>,
+    members: Vec<Member>,
 }
 
 impl Fields {
     /// Takes the struct's name in reports.
+    #[inline]
     pub fn new(name: &'static str) -> Self {
         Self {
             name,
-            options: Options::new(),
-            fields: Vec::new(),
+            options: None,
+            members: Vec::new(),
         }
+    }
+
+    /// `name = ..`
+    pub fn name(self, name: impl Into<String>) -> Self {
+        self.set(|options| options.name(name))
+    }
+
+    /// `on_give_up = ..`
+    pub fn on_give_up(self, choice: OnGiveUp) -> Self {
+        self.set(|options| options.on_give_up(choice))
     }
 
     /// `timeout = ..`
@@ -63,15 +81,28 @@ impl Fields {
     }
 
     /// An annotated field.
+    #[inline]
     pub fn field(mut self, field: Field) -> Self {
-        self.fields.push(field);
+        // Many structs have one field, and a collection may hold thousands of them.
+        self.members
+            .reserve_exact(usize::from(self.members.is_empty()));
+        self.members.push(field.0);
         self
     }
 
     /// An unannotated field.
     pub fn plain(self, name: &'static str, value: impl Send + 'static) -> Self {
-        let segment = Segment::Field(name.into());
-        self.field(Field(Member::plain(Some(segment), value)))
+        self.field(Field(Member::plain(segment(name), value)))
+    }
+
+    /// An unannotated field. An empty name keeps its owner's path.
+    pub fn plain_at(
+        self,
+        name: &'static str,
+        location: SourceLocation,
+        value: impl Send + 'static,
+    ) -> Self {
+        self.field(Field(Member::plain(segment(name), value)).at(location))
     }
 
     /// `drop_first`. The field keeps its position, and has an entry only if its drop panics.
@@ -84,14 +115,30 @@ impl Fields {
     }
 
     /// The struct's plan.
+    #[inline]
     pub fn into_plan(self) -> Plan {
-        let children = self.fields.into_iter().map(|field| field.0).collect();
-        Plan::of_members(self.name, children).overridden(self.options)
+        let plan = Plan::of_members(self.name, self.members);
+        match self.options {
+            Some(options) => plan.overridden(*options),
+            None => plan,
+        }
     }
 
     fn set(mut self, setting: impl FnOnce(Options) -> Options) -> Self {
-        self.options = setting(self.options);
+        let options = self.options.get_or_insert_default();
+        **options = setting(std::mem::take(options));
         self
+    }
+}
+
+#[inline]
+fn segment(name: &'static str) -> Option<Segment> {
+    (!name.is_empty()).then(|| Segment::Field(name.into()))
+}
+
+impl fmt::Debug for Fields {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Fields").field(&self.name).finish()
     }
 }
 
@@ -101,8 +148,21 @@ pub struct Field(Member);
 
 impl Field {
     /// Takes the field's name in reports.
+    #[inline]
     pub fn new(name: &'static str, plan: Plan) -> Self {
-        Self(Member::new(Some(Segment::Field(name.into())), plan))
+        Self(Member::new(segment(name), plan))
+    }
+
+    /// A field that keeps its owner's path.
+    pub fn unnamed(plan: Plan) -> Self {
+        Self(Member::new(None, plan))
+    }
+
+    /// The line of its attribute.
+    #[inline]
+    pub fn at(mut self, location: SourceLocation) -> Self {
+        self.0.location = Some(location);
+        self
     }
 
     /// The positions of the fields that it waits for. There must be no cycle.
@@ -113,13 +173,31 @@ impl Field {
 
     /// `timeout = ..`
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.0.timeout = Some(nanos(timeout));
+        self.0.settings_mut().timeout = Some(nanos(timeout));
+        self
+    }
+
+    /// `delay = ..`
+    pub fn delay(mut self, delay: Duration) -> Self {
+        self.0.settings_mut().delay = Some(nanos(delay));
+        self
+    }
+
+    /// `reserve = ..`
+    pub fn reserve(mut self, reserve: Duration) -> Self {
+        self.0.settings_mut().reserve = Some(nanos(reserve));
         self
     }
 
     /// `counter = ..`
     pub fn counter(mut self, counter: impl Into<Counter>) -> Self {
-        self.0.counter = Some(counter.into());
+        self.0.settings_mut().counter = Some(counter.into());
+        self
+    }
+
+    /// `on_give_up = ..`
+    pub fn on_give_up(mut self, choice: OnGiveUp) -> Self {
+        self.0.settings_mut().on_give_up = Some(choice);
         self
     }
 }

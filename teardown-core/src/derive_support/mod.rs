@@ -4,6 +4,7 @@ pub(crate) mod arc_field;
 pub(crate) mod by_reference;
 #[expect(missing_docs, reason = "hidden, and each item is a line long")]
 mod check;
+mod client_tracks;
 mod clients;
 #[expect(missing_docs, reason = "hidden, and each item is a line long")]
 mod expansion;
@@ -22,9 +23,9 @@ pub use std::sync::Arc;
 pub use arc_field::ArcField;
 pub use by_reference::ArcFieldTeardown;
 pub use check::*;
-pub use clients::Clients;
+pub use clients::{Clients, Keyed};
 pub use expansion::*;
-pub use fields::{Field, Fields, empty};
+pub use fields::{Field, Fields, empty, here};
 pub use listing::{Collected, Listing, collect};
 pub use partial::{debug_parts, present, required, take};
 pub use value::{read, read_wait};

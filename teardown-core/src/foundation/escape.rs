@@ -15,6 +15,9 @@ struct Escaper<'a, 'b>(&'a mut fmt::Formatter<'b>);
 
 impl Write for Escaper<'_, '_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
+        if !text.contains(controls_layout) {
+            return self.0.write_str(text);
+        }
         text.chars().try_for_each(|c| {
             if controls_layout(c) {
                 write!(self.0, "{}", c.escape_default())
@@ -27,5 +30,6 @@ impl Write for Escaper<'_, '_> {
 
 fn controls_layout(c: char) -> bool {
     // Unicode's own line breaks, and the marks that reorder the text around them.
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

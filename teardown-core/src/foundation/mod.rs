@@ -1,13 +1,13 @@
 //! What every other layer stands on: locks and clocks, panic containment, escaping and the OS.
 
-#[allow(dead_code)]
 pub(crate) mod await_chain;
 pub(crate) mod escape;
 pub(crate) mod handler;
 pub(crate) mod notifier;
 pub(crate) mod platform;
+pub(crate) mod slots;
 pub(crate) mod sync;
-#[allow(dead_code)]
+pub(crate) mod thread_limits;
 pub(crate) mod thread_state;
 pub(crate) mod time;
 pub(crate) mod unwind;

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::mem;
-use std::pin::Pin;
 use std::task::{Poll, Waker};
 use std::time::Instant;
 
 use crate::foundation::sync::{Condvar, Mutex, now};
 use crate::foundation::unwind::contain;
-use crate::pool::Sleep;
 
 /// Wakes whoever waits for a condition that is kept elsewhere.
 ///
@@ -93,21 +91,6 @@ impl Notifier {
                 check()
             });
             value.map_or(Poll::Pending, Poll::Ready)
-        })
-        .await
-    }
-
-    /// The async form of `wait_until`.
-    pub(crate) async fn wait_until_async<T>(
-        &self,
-        deadline: Instant,
-        check: impl FnMut() -> Option<T>,
-    ) -> Option<T> {
-        let mut condition = std::pin::pin!(self.wait_async(check));
-        let mut sleep = Sleep::until(deadline);
-        poll_fn(|cx| match condition.as_mut().poll(cx) {
-            Poll::Ready(value) => Poll::Ready(Some(value)),
-            Poll::Pending => Pin::new(&mut sleep).poll(cx).map(|()| None),
         })
         .await
     }

@@ -6,6 +6,20 @@ pub(crate) use crate::checks::model::sync::*;
 #[cfg(not(all(test, teardown_model)))]
 pub(crate) use real::*;
 
+impl Condvar {
+    /// Waits for a notification, and with a deadline no longer than that.
+    pub(crate) fn wait_until_or_notified<'a, T>(
+        &self,
+        guard: MutexGuard<'a, T>,
+        deadline: Option<std::time::Instant>,
+    ) -> MutexGuard<'a, T> {
+        match deadline {
+            Some(deadline) => self.wait_until(guard, deadline),
+            None => self.wait(guard),
+        }
+    }
+}
+
 #[cfg(not(all(test, teardown_model)))]
 mod real {
     use std::sync::PoisonError;
@@ -13,7 +27,8 @@ mod real {
     use std::{io, thread};
 
     pub(crate) use std::sync::{MutexGuard, atomic};
-    pub(crate) use std::{thread::yield_now, thread_local};
+    pub(crate) use std::thread::{sleep, yield_now};
+    pub(crate) use std::thread_local;
 
     /// Ignores poison: no client code runs under our locks, and a teardown must go on regardless.
     #[derive(Debug, Default)]
@@ -26,6 +41,10 @@ mod real {
 
         pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
             self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        }
+
+        pub(crate) fn get_mut(&mut self) -> &mut T {
+            self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
         }
 
         pub(crate) fn into_inner(self) -> T {
@@ -75,5 +94,14 @@ mod real {
     /// Starts a detached thread.
     pub(crate) fn spawn(name: String, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
         thread::Builder::new().name(name).spawn(body).map(drop)
+    }
+
+    pub(crate) fn spawn_with_stack(
+        name: String,
+        bytes: usize,
+        body: impl FnOnce() + Send + 'static,
+    ) -> io::Result<()> {
+        let builder = thread::Builder::new().name(name).stack_size(bytes);
+        builder.spawn(body).map(drop)
     }
 }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::future::{Future, poll_fn};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::Poll;
 
 /// What a panic said.
@@ -28,6 +28,17 @@ impl Panic {
 #[inline]
 pub(crate) fn catch<R>(body: impl FnOnce() -> R) -> Result<R, Panic> {
     catch_unwind(AssertUnwindSafe(body)).map_err(Panic::from_payload)
+}
+
+/// Catches a panic in a poll. The future is not dropped during the panic, since a second one would
+/// abort.
+pub(crate) fn catching<F: Future + Unpin>(
+    mut future: F,
+) -> impl Future<Output = Result<F::Output, Panic>> + Unpin {
+    poll_fn(move |cx| match catch(|| Pin::new(&mut future).poll(cx)) {
+        Ok(poll) => poll.map(Ok),
+        Err(panic) => Poll::Ready(Err(panic)),
+    })
 }
 
 pub(crate) fn catch_async<F: Future>(future: F) -> impl Future<Output = Result<F::Output, Panic>> {

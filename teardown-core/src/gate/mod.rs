@@ -20,6 +20,7 @@ use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::foundation::time::deadline_after;
 use crate::foundation::unwind::catch_async_as;
+use crate::pool::timeout_at;
 
 /// Admits work, and holds it back while an exclusive operation such as a snapshot runs.
 ///
@@ -187,11 +188,11 @@ impl<T: Clone> Gate<T> {
     ) -> Result<T, GateError> {
         let deadline = deadline_after(timeout);
         let caller = self.drains.join(&self.passes)?;
-        let end = self
-            .passes
-            .changed
-            .wait_until_async(deadline, || caller.wait_end())
-            .await;
+        let end = timeout_at(
+            deadline,
+            self.passes.changed.wait_async(|| caller.wait_end()),
+        )
+        .await;
         if must_run(end)? {
             let ran = catch_async_as(async { exclusive().await }, identity).await;
             caller.finish(ran);

@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 
 use crate::api::nest::{label, nest_item, short_type_name};
 use crate::api::{BoundedTeardown, Teardown};
-use crate::engine::plan::{Member, Options, Plan};
+use crate::engine::plan::{Member, Options, Plan, Sequence};
 use crate::order::Order;
 use crate::report::Segment;
 
@@ -75,13 +75,12 @@ transparent!(
 
 fn sequence<T: BoundedTeardown>(name: &'static str, items: impl IntoIterator<Item = T>) -> Plan {
     let items = items.into_iter();
-    let mut children = Vec::with_capacity(items.size_hint().0);
+    let mut sequence = Sequence::with_capacity(items.size_hint().0);
     // A plain loop, because adapters would add frames to each level of a recursive type.
     for item in items {
-        let segment = Segment::Index(children.len());
-        children.push(Member::new(Some(segment), nest_item(item)));
+        sequence.push(nest_item(item));
     }
-    Plan::of_members(name, children)
+    sequence.into_plan(name)
 }
 
 /// Paths are `field[0]`, `field[1]` and so on.
@@ -133,14 +132,14 @@ where
     K: Send + 'static,
     V: BoundedTeardown,
 {
-    let (mut keys, mut children) = (Vec::new(), Vec::new());
+    let (mut keys, mut members) = (Vec::new(), Vec::new());
     for (label, key, value) in pairs {
         keys.push(key);
-        children.push(Member::new(Some(Segment::Key(label)), nest_item(value)));
+        members.push(Member::new(Some(Segment::Key(label)), nest_item(value)));
     }
     // A key's `Drop` is client code too.
-    children.push(Member::plain(None, keys));
-    Plan::of_members(name, children)
+    members.push(Member::plain(None, keys));
+    Plan::of_members(name, members)
 }
 
 fn labelled<K: Display, V>(
@@ -181,12 +180,12 @@ macro_rules! tuples {
             for ($($member,)* $next,)
         {
             fn into_plan(self) -> Plan {
-                let child = |name: &'static str, plan| {
+                let member = |name: &'static str, plan| {
                     Member::new(Some(Segment::Field(name.into())), plan)
                 };
                 Plan::of_members("tuple", vec![
-                    $(child(stringify!($index), nest_item(self.$index)),)*
-                    child(stringify!($next_index), nest_item(self.$next_index)),
+                    $(member(stringify!($index), nest_item(self.$index)),)*
+                    member(stringify!($next_index), nest_item(self.$next_index)),
                 ])
             }
 

@@ -10,11 +10,11 @@ use super::signals::Caught;
 use crate::api::nest::nest;
 use crate::api::{BoundedTeardown, Interrupter, Teardown};
 use crate::engine::plan::Options;
-use crate::engine::plan::options::{DEFAULT_RELEASE_GRACE, DEFAULT_TIMEOUT};
 use crate::engine::run::Run;
 use crate::foundation::notifier::Notifier;
 use crate::foundation::sync::{Mutex, now};
 use crate::foundation::time::{MILLISECOND, Nanos, instant_at, nanos};
+use crate::schedule::policy::{DEFAULT_RELEASE_GRACE, DEFAULT_TIMEOUT};
 
 /// A signal this soon after the first is the same one, forwarded by a wrapper such as `sudo`.
 const SAME_SIGNAL: Nanos = 250 * MILLISECOND;
@@ -140,13 +140,13 @@ impl Shutdown {
         request: &Request,
         value: impl BoundedTeardown,
     ) -> Teardown {
-        let plan = nest(value).overridden(self.options.clone());
-        let (timeout, grace) = budget(&plan.0.options);
+        let mut plan = nest(value).overridden(self.options.clone());
+        let (timeout, grace) = budget(plan.options_mut());
 
         let mut state = self.state.lock();
         let counts_from = (state.deadline).start_teardown(request.elapsed(), timeout, grace);
         drop(state);
-        let teardown = Teardown::new(Run::start(plan, instant_at(request.at, counts_from)));
+        let teardown = Teardown::new(Run::start_late(plan, instant_at(request.at, counts_from)));
 
         let mut state = self.state.lock();
         state.teardowns.push(teardown.interrupter());

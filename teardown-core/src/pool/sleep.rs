@@ -1,69 +1,60 @@
 //! Time for futures, on any executor.
 
-use std::future::Future;
-use std::pin::Pin;
+use std::future::{Future, poll_fn};
+use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
-use super::{Alarm, AlarmKey, pool};
-use crate::foundation::sync::now;
+use super::process::pool;
+use super::state::{Alarm, AlarmKey};
+use crate::foundation::sync::{now, yield_now};
 
-/// Ready once the instant has passed.
-#[derive(Debug)]
-pub(crate) struct Sleep {
-    deadline: Instant,
-    alarm: Option<AlarmKey>,
-}
-
-impl Sleep {
-    pub(crate) fn until(deadline: Instant) -> Self {
-        Self {
-            deadline,
-            alarm: None,
+/// The future's output, or `None` once the deadline has passed. It polls the future at least once.
+pub(crate) async fn timeout_at<F: Future>(deadline: Instant, future: F) -> Option<F::Output> {
+    let mut future = pin!(future);
+    let mut alarm = None;
+    poll_fn(|cx| {
+        if let Poll::Ready(output) = future.as_mut().poll(cx) {
+            return Poll::Ready(Some(output));
         }
-    }
-
-    fn cancel(&mut self) {
-        if let Some(key) = self.alarm.take() {
-            pool().cancel_alarm(key);
+        if now() >= deadline {
+            return Poll::Ready(None);
         }
-    }
-}
-
-impl Future for Sleep {
-    type Output = ();
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.cancel();
-        if now() >= self.deadline {
-            return Poll::Ready(());
-        }
-        self.alarm = Some(pool().set_alarm(self.deadline, Arc::new(cx.waker().clone())));
-        pool().kick();
-        stand_in_for_launcher(cx);
+        let key = pool().set_alarm(deadline, Arc::new(WakeAlarm(cx.waker().clone())));
+        drop(alarm.replace(CancelOnDrop(key)));
+        pool().dispatch();
+        poll_again_without_clock(cx);
         Poll::Pending
-    }
+    })
+    .await
 }
 
-impl Drop for Sleep {
+struct CancelOnDrop(AlarmKey);
+
+impl Drop for CancelOnDrop {
     fn drop(&mut self) {
-        self.cancel();
+        pool().cancel_alarm(self.0);
     }
 }
 
-impl Alarm for Waker {
+struct WakeAlarm(Waker);
+
+impl Alarm for WakeAlarm {
     fn ring(self: Arc<Self>) {
-        self.wake_by_ref();
+        // The pool held the only reference.
+        if let Some(alarm) = Arc::into_inner(self) {
+            pool().wake(alarm.0);
+        }
     }
 }
 
-/// For a future that is about to wait for an alarm. While the OS refuses the launcher its thread,
-/// being polled again is the only way left to notice the time.
-pub(crate) fn stand_in_for_launcher(cx: &Context<'_>) {
+/// For a future that is about to wait for an alarm. While the OS refuses the clock thread, being
+/// polled again is the only way left to notice the time.
+pub(crate) fn poll_again_without_clock(cx: &Context<'_>) {
     if !pool().keeps_time() {
-        pool().kick();
-        crate::foundation::sync::yield_now();
+        pool().dispatch();
+        yield_now();
         cx.waker().wake_by_ref();
     }
 }

@@ -14,7 +14,7 @@ use crate::foundation::platform::{ended_by_interrupt, ended_by_terminate};
 use crate::foundation::sync::Mutex;
 use crate::foundation::time::{Rounded, nanos};
 use crate::report::Status;
-use crate::report::error::Cause;
+use crate::report::cause::Cause;
 use crate::step::outcome::Outcome;
 
 /// A bare child may not read its stdin at all, so it holds the teardown up for no longer.

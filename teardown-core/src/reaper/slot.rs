@@ -53,7 +53,7 @@ impl Slot {
         let plan = under_name(name.into(), nest(client));
         let teardown = self.watch(plan, true).start_teardown();
         if teardown.has_no_worker() {
-            _ = teardown.close_on_caller();
+            teardown.close_on_caller();
         } else {
             teardown.detach();
         }
@@ -76,7 +76,7 @@ impl Slot {
 
 /// Puts `name` at the start of the plan's paths. Its settings still count as the outermost.
 fn under_name(name: String, plan: Plan) -> Plan {
-    let options = plan.0.options.clone();
+    let options = plan.options().cloned().unwrap_or_default();
     let client = Member::new(Some(Segment::Field(name.into())), plan);
     Plan::of_members("Reaper", vec![client]).overridden(options)
 }

@@ -34,9 +34,9 @@ impl Counter {
         self.atomic().load(Ordering::Relaxed)
     }
 
-    pub(crate) fn raise(&self) {
+    pub(crate) fn raise(&self, entries: usize) {
         // Relaxed: the lock that hands over the report also publishes the count.
-        self.atomic().fetch_add(1, Ordering::Relaxed);
+        self.atomic().fetch_add(entries as u64, Ordering::Relaxed);
     }
 
     fn atomic(&self) -> &AtomicU64 {

@@ -1,72 +1,14 @@
+use std::panic::Location;
 use std::time::Duration;
 use std::{fmt, iter};
 
+use super::error::TeardownError;
+use super::failure::Failure;
+use super::path::EntryPath;
+use super::status::{Status, Step};
+use super::stuck_at::StuckAt;
+use super::worker_name::WorkerName;
 use crate::foundation::time::Nanos;
-use crate::pool::WorkerName;
-use crate::report::error::Failure;
-use crate::report::{Counter, EntryPath, TeardownError};
-
-/// How an entry ended: the first thing that went wrong for it, if anything did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Status {
-    /// Every step and the drop ended in time, with no error.
-    Completed,
-    /// A step gave an error.
-    Failed,
-    /// A step or the drop panicked.
-    Panicked,
-    /// Its wait answered that the client had not terminated.
-    Incomplete,
-    /// It was given up with a step or the drop still under way.
-    Abandoned,
-    /// No worker had begun it when its time ran out. It still runs later.
-    NotStarted,
-}
-
-impl Status {
-    pub(crate) fn is_out_of_time(self) -> bool {
-        matches!(self, Self::Incomplete | Self::Abandoned | Self::NotStarted)
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Panicked => "panicked",
-            Self::Incomplete => "incomplete",
-            Self::Abandoned => "abandoned",
-            Self::NotStarted => "not started",
-        })
-    }
-}
-
-/// A part of one client's teardown. The variants are listed in the order in which they run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Step {
-    /// Tells the client to stop.
-    Shutdown,
-    /// Waits for it to stop.
-    AwaitTermination,
-    /// The forcible part, which always runs. A `handle` expression is reported as part of it.
-    Release,
-    /// The client's `Drop`.
-    Drop,
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Shutdown => "shutdown",
-            Self::AwaitTermination => "await_termination",
-            Self::Release => "release",
-            Self::Drop => "drop",
-        })
-    }
-}
 
 /// What happened to one client, up to its give-up. What ends later is only logged.
 #[derive(Clone)]
@@ -75,6 +17,7 @@ pub struct Entry {
     began: [Nanos; 4],
     ended: [Nanos; 4],
     worker: Option<&'static WorkerName>,
+    location: Option<&'static Location<'static>>,
     trouble: Option<Box<Trouble>>,
 }
 
@@ -122,7 +65,7 @@ impl Entry {
     pub fn thread(&self) -> Option<&str> {
         match self.failures().next() {
             Some(failure) => failure.thread,
-            None => self.worker_name(),
+            None => self.worker.map(WorkerName::as_str),
         }
     }
 
@@ -136,15 +79,35 @@ impl Entry {
     pub fn ended(&self, step: Step) -> Option<Duration> {
         known(self.ended[step as usize]).map(Duration::from_nanos)
     }
+
+    /// The time from the beginning of its first step to its last end or give-up. Zero if no worker
+    /// had begun it.
+    pub fn elapsed(&self) -> Duration {
+        Duration::from_nanos(self.extent().map_or(0, |(start, end)| end - start))
+    }
+
+    /// Your line of code for the step that first went wrong, or else for the field: the attribute,
+    /// or the call that took the closure. `None` for a value that is not a field and brings its own
+    /// steps.
+    pub fn location(&self) -> Option<&'static Location<'static>> {
+        let of_step = self.failures().next().and_then(|failure| failure.location);
+        of_step.or(self.location)
+    }
+
+    /// What it was doing shortly before it ran out of time, if that could be found out.
+    pub fn stuck_at(&self) -> Option<&StuckAt> {
+        self.failures().find_map(Failure::stuck_at)
+    }
 }
 
 impl Entry {
-    pub(crate) fn new(path: EntryPath) -> Self {
+    pub(crate) fn new(path: EntryPath, location: Option<&'static Location<'static>>) -> Self {
         Self {
             path,
             began: [NEVER; 4],
             ended: [NEVER; 4],
             worker: None,
+            location,
             trouble: None,
         }
     }
@@ -165,8 +128,8 @@ impl Entry {
         self.worker = worker;
     }
 
-    pub(crate) fn worker_name(&self) -> Option<&'static str> {
-        self.worker.map(WorkerName::as_str)
+    pub(crate) fn worker(&self) -> Option<&'static WorkerName> {
+        self.worker
     }
 
     pub(crate) fn fail(&mut self, error: TeardownError, may_be_alive: bool) {
@@ -188,22 +151,17 @@ impl Entry {
             .filter_map(TeardownError::failure)
     }
 
-    /// Raises the counter if the entry ran out of time and no inner teardown has counted it.
-    pub(crate) fn count(&mut self, counter: &Counter) {
+    /// Whether it ran out of time and has not raised a counter yet. From here on it has.
+    pub(crate) fn take_count(&mut self) -> bool {
         let out_of_time = (self.failures()).any(|failure| failure.cause.status.is_out_of_time());
-        if let Some(trouble) = self.trouble.as_mut().filter(|trouble| !trouble.counted) {
-            if out_of_time {
-                trouble.counted = true;
-                counter.raise();
-            }
-        }
+        let trouble = self.trouble.as_mut().filter(|_| out_of_time);
+        trouble.is_some_and(|trouble| !std::mem::replace(&mut trouble.counted, true))
     }
 
-    /// This entry as part of a teardown that holds its own at `base`, and reads `shift` more on
-    /// its clock.
-    pub(crate) fn rebase(&self, base: &EntryPath, shift: i64) -> Self {
+    /// This entry under another path, in a teardown whose clock reads `shift` more.
+    pub(crate) fn moved(&self, path: EntryPath, shift: i64) -> Self {
         let mut entry = self.clone();
-        entry.path = self.path.rebase(base);
+        entry.path = path;
         let times = entry.began.iter_mut().chain(&mut entry.ended);
         for time in times.filter(|time| **time != NEVER) {
             *time = time.saturating_add_signed(shift);

@@ -1,13 +1,18 @@
 //! The report's stored form, which `docs/reports.md` describes. Users keep these, so a field may
 //! be added but never removed, renamed or given another meaning.
 
+use std::panic::Location;
 use std::time::Duration;
 
 use serde::ser::{Serialize, SerializeSeq, SerializeStruct, Serializer};
 
-use super::{Entry, Report, Status, Step};
+use super::entry::Entry;
+use super::failure::Failure;
+use super::progress::{Progress, Running};
+use super::record::Report;
+use super::status::{Status, Step};
+use super::stuck_at::StuckAt;
 use crate::foundation::time::{MICROSECOND, nanos};
-use crate::report::error::Failure;
 
 const FORMAT_VERSION: u32 = 1;
 const STEPS: [Step; 4] = [
@@ -26,7 +31,7 @@ impl Serialize for Report {
         report.serialize_field("clean", &self.is_clean())?;
         report.serialize_field("incomplete", &self.was_incomplete())?;
         report.serialize_field("interrupted", &self.was_interrupted())?;
-        report.serialize_field("timeout_us", &(self.0.timeout / MICROSECOND))?;
+        report.serialize_field("timeout_us", &micros(self.timeout()))?;
         report.serialize_field("elapsed_us", &micros(self.elapsed()))?;
         report.serialize_field("entries", &List(|| self.entries().map(Stored)))?;
         report.end()
@@ -43,7 +48,7 @@ impl Serialize for Stored<&Entry> {
             let timing = |step| Some(Stored((step, entry.began(step)?, entry.ended(step))));
             STEPS.into_iter().filter_map(timing)
         };
-        let mut stored = serializer.serialize_struct("Entry", 7)?;
+        let mut stored = serializer.serialize_struct("Entry", 9)?;
         stored.serialize_field("path", &entry.path().raw())?;
         stored.serialize_field("status", status_name(entry.status()))?;
         stored.serialize_field("step", &entry.step().map(step_name))?;
@@ -51,6 +56,8 @@ impl Serialize for Stored<&Entry> {
         stored.serialize_field("thread", &entry.thread())?;
         stored.serialize_field("steps", &List(steps))?;
         stored.serialize_field("failures", &List(|| entry.failures().map(Stored)))?;
+        stored.serialize_field("location", &entry.location().map(Location::to_string))?;
+        stored.serialize_field("stuck_at", &entry.stuck_at().map(StuckAt::raw))?;
         stored.end()
     }
 }
@@ -76,6 +83,32 @@ impl Serialize for Stored<&Failure> {
         stored.serialize_field("waited_us", &(failure.waited / MICROSECOND))?;
         stored.serialize_field("thread", &failure.thread)?;
         stored.serialize_field("message", &failure.cause.detail)?;
+        stored.end()
+    }
+}
+
+/// The manual's page on reports describes the format.
+impl Serialize for Progress {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut stored = serializer.serialize_struct("Progress", 5)?;
+        stored.serialize_field("elapsed_us", &micros(self.elapsed()))?;
+        stored.serialize_field("remaining_us", &micros(self.remaining()))?;
+        stored.serialize_field("ended", &self.ended())?;
+        stored.serialize_field("total", &self.total())?;
+        stored.serialize_field("running", &List(|| self.running().map(Stored)))?;
+        stored.end()
+    }
+}
+
+impl Serialize for Stored<&Running> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let running = self.0;
+        let mut stored = serializer.serialize_struct("Running", 5)?;
+        stored.serialize_field("path", &running.path().raw())?;
+        stored.serialize_field("step", step_name(running.step()))?;
+        stored.serialize_field("waited_us", &micros(running.waited()))?;
+        stored.serialize_field("location", &running.location().map(Location::to_string))?;
+        stored.serialize_field("stuck_at", &running.stuck_at.as_ref().map(StuckAt::raw))?;
         stored.end()
     }
 }

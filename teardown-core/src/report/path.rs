@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::fmt::Write;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::{fmt, iter};
@@ -27,6 +28,8 @@ pub(crate) enum Segment {
     Field(Name),
     Index(usize),
     Key(String),
+    /// The field that follows the index in each item's path, as in `[7].socket`.
+    AfterIndex(&'static str),
     /// The rest of a path from another report.
     Tail(String),
 }
@@ -56,6 +59,15 @@ impl EntryPath {
         }
     }
 
+    /// The path that this one would have if the value at `base`, which it is inside, were outermost.
+    pub(crate) fn relative_to(&self, base: &Self) -> Self {
+        let root = Self::root(base.raw());
+        match self.tail().get(base.tail().len()..) {
+            None | Some("") => root,
+            Some(rest) => root.join(Segment::Tail(rest.to_owned())),
+        }
+    }
+
     pub(crate) fn is_root(&self) -> bool {
         self.place.parent.is_none() && self.index.is_none()
     }
@@ -65,8 +77,11 @@ impl EntryPath {
         match &self.place.segment {
             Segment::Field(name) if self.is_root() => name.to_string(),
             _ => {
-                let tail = self.tail();
-                tail.strip_prefix('.').map(str::to_owned).unwrap_or(tail)
+                let mut tail = self.tail();
+                if tail.starts_with('.') {
+                    tail.remove(0);
+                }
+                tail
             }
         }
     }
@@ -84,17 +99,21 @@ impl EntryPath {
     fn tail(&self) -> String {
         let upwards: Vec<_> =
             iter::successors(Some(self), |path| path.place.parent.as_ref()).collect();
-        let mut text = String::new();
+        let mut text = String::with_capacity(32);
         for path in upwards.into_iter().rev() {
             match &path.place.segment {
                 Segment::Field(_) if path.place.parent.is_none() => {}
                 Segment::Field(name) => text.extend([".", name]),
-                Segment::Index(index) => text.extend(["[", &index.to_string(), "]"]),
+                Segment::Index(index) => _ = write!(text, "[{index}]"),
                 Segment::Key(key) => text.extend(["[", key, "]"]),
                 Segment::Tail(tail) => text.push_str(tail),
+                Segment::AfterIndex(_) => {}
             }
             if let Some(index) = path.index {
-                text.extend(["[", &index.to_string(), "]"]);
+                _ = write!(text, "[{index}]");
+            }
+            if let Segment::AfterIndex(field) = path.place.segment {
+                text.extend([".", field]);
             }
         }
         text
@@ -113,7 +132,10 @@ impl Drop for Place {
 
 impl fmt::Display for EntryPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.shown())
+        match (f.width(), f.precision()) {
+            (None, None) => Escaped(self.raw()).fmt(f),
+            _ => f.pad(&self.shown()),
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use super::kind::Signal;
 use crate::api::Interrupter;
 use crate::engine::plan::Options;
+use crate::engine::plan::options::StartHook;
 use crate::foundation::notifier::Notifier;
 use crate::foundation::sync::Mutex;
 
@@ -97,14 +98,15 @@ impl Options {
     /// That signal may have come before the start. Interrupting does not consume it, so it also
     /// interrupts later teardowns that have this option, until a wait does. It has no effect in the
     /// options of a [`Guard`](crate::Guard) that is nested in another value.
-    pub fn interrupt_on(self, signals: &Signals) -> Self {
+    pub fn interrupt_on(mut self, signals: &Signals) -> Self {
         let inbox = Arc::clone(&signals.inbox);
-        self.on_start(Arc::new(move |teardown| {
+        self.on_start = Some(StartHook(Arc::new(move |run| {
             inbox.update(|state| {
                 state.teardowns.retain(Interrupter::is_live);
-                state.teardowns.push(teardown);
+                state.teardowns.push(Interrupter::new(run));
             });
-        }))
+        })));
+        self
     }
 }
 

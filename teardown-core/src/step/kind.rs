@@ -32,7 +32,7 @@ impl StepKind {
 }
 
 /// The steps that a client declares. Every client is dropped.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct StepSet {
     pub(crate) handle: bool,
     pub(crate) shutdown: bool,

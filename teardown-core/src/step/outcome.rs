@@ -7,7 +7,7 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::{fmt, io};
 
 use crate::foundation::unwind::{Panic, catch};
-use crate::report::error::{Cause, Source, chain, find};
+use crate::report::cause::{Cause, Source, chain, find};
 use crate::report::{Fatal, Status};
 use crate::step::kind::StepKind;
 

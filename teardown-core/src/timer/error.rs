@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::foundation::escape::Escaped;
-use crate::report::error::{Cause, chain, find};
+use crate::report::cause::{Cause, chain, find};
 use crate::report::{ErrorKind, Status};
 use crate::step::kind::StepKind;
 use crate::step::outcome::Outcome;

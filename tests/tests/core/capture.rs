@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use teardown_tests::latch::Latch;
 use tracing::field::Field;
 use tracing::span::{Attributes, Id};
-use tracing::{Event, Subscriber};
+use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::LookupSpan;
 
@@ -19,15 +19,25 @@ pub struct Line {
     /// From the outermost, each as `name{fields}`.
     pub spans: Vec<String>,
     pub logged_on: String,
+    pub level: Level,
 }
 
 #[derive(Clone, Default)]
 pub struct Capture {
     lines: Arc<Mutex<Vec<Line>>>,
     pub logged: Latch,
+    /// Otherwise it keeps only the warnings, of the library's own events.
+    keeps_all: bool,
 }
 
 impl Capture {
+    pub fn of_all_levels() -> Self {
+        Self {
+            keeps_all: true,
+            ..Self::default()
+        }
+    }
+
     /// Runs the body with this as the thread's subscriber.
     pub fn during<R>(&self, body: impl FnOnce() -> R) -> R {
         let subscriber = tracing_subscriber::registry().with(self.clone());
@@ -53,6 +63,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Capture {
     }
 
     fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
+        let metadata = event.metadata();
+        if metadata.target() == "teardown_core"
+            && *metadata.level() > Level::WARN
+            && !self.keeps_all
+        {
+            return;
+        }
         let mut fields = BTreeMap::new();
         event.record(&mut |field: &Field, value: &dyn Debug| {
             fields.insert(field.name(), format!("{value:?}"));
@@ -66,6 +83,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Capture {
             fields,
             spans,
             logged_on,
+            level: *metadata.level(),
         });
         self.logged.raise();
     }

@@ -18,6 +18,8 @@ fn steady(value: &mut Value) {
                     Value::String(name) if key == "thread" && name.starts_with("teardown-") => {
                         *value = json!("teardown-1");
                     }
+                    Value::String(_) if key == "location" => *value = json!("src/main.rs:1:1"),
+                    Value::String(_) | Value::Null if key == "stuck_at" => *value = Value::Null,
                     _ => steady(value),
                 }
             }

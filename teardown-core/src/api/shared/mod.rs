@@ -5,24 +5,29 @@ mod relay;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::Instant;
 
 use loans::Loans;
 pub use loans::SharedRef;
 use relay::Relay;
 
-use crate::api::nest::{nest, short_type_name};
-use crate::api::{BoundedTeardown, Teardown};
-use crate::derive_support::Clients;
-use crate::engine::plan::batch::{Batch, Body, Kind};
+use super::bounded_teardown::BoundedTeardown;
+use super::joiner::{Joinable, joiner};
+use super::nest::{nest, short_type_name};
+use super::teardown::Teardown;
+use crate::engine::plan::batch::{Batch, BatchKind, Body};
 use crate::engine::plan::{Options, Plan};
-use crate::engine::run::{Run, StepContext};
+use crate::engine::run::{Run, RunHandle, StepContext};
 use crate::foundation::sync::{Condvar, Mutex, now};
 use crate::foundation::time::{Nanos, nanos};
 use crate::order::Order;
+use crate::report::Report;
 use crate::step::kind::{StepKind, StepSet};
 
 /// A value with many owners, any of which may start its one teardown.
+///
+/// This is for steps that must own the value. Where a reference will do, prefer
+/// [`in_arc`](crate::ArcTeardown), which waits for no other owner.
 ///
 /// Owners borrow the value with [`get`](Self::get). The teardown first waits for those loans. If
 /// some outlast the budget it is [`Incomplete`](crate::Status::Incomplete), says how many, and runs
@@ -54,11 +59,12 @@ struct Owners<T: BoundedTeardown + Send + Sync + 'static> {
     started: Condvar,
 }
 
+/// It only moves down this list, and only one thread takes it out of `Open`.
 enum Phase<T> {
     Open(Arc<T>),
     /// Some thread is planning it, outside the lock.
     Starting,
-    Started(Arc<Run>),
+    Started(RunHandle),
 }
 
 impl<T: BoundedTeardown + Send + Sync + 'static> SharedTeardown<T> {
@@ -96,12 +102,12 @@ impl<T: BoundedTeardown + Send + Sync + 'static> SharedTeardown<T> {
 }
 
 impl<T: BoundedTeardown + Send + Sync + 'static> Owners<T> {
-    /// `limit` is the time that an owner's own teardown has left.
-    fn start(&self, overrides: Options, limit: Option<Nanos>) -> Arc<Run> {
+    /// `owner` is the time that an owner's own teardown has left, and the options that it passes on.
+    fn start(&self, overrides: Options, owner: Option<(Nanos, Options)>) -> RunHandle {
         let mut phase = self.phase.lock();
         let value = loop {
             if let Phase::Started(run) = &*phase {
-                return Arc::clone(run);
+                return run.clone();
             }
             match std::mem::replace(&mut *phase, Phase::Starting) {
                 Phase::Open(value) => break value,
@@ -112,10 +118,13 @@ impl<T: BoundedTeardown + Send + Sync + 'static> Owners<T> {
 
         let started = now();
         let mut plan = self.plan(value, overrides.or(self.options.clone()));
-        let timeout = &mut plan.0.options.timeout;
-        *timeout = timeout.iter().copied().chain(limit).min();
+        if let Some((time_left, inherited)) = owner {
+            let options = plan.options_mut();
+            *options = std::mem::take(options).or(inherited);
+            options.timeout = Some(options.timeout.map_or(time_left, |own| own.min(time_left)));
+        }
         let run = Run::start(plan.watched(Arc::clone(&self.relay) as _), started);
-        *self.phase.lock() = Phase::Started(Arc::clone(&run));
+        *self.phase.lock() = Phase::Started(run.clone());
         self.started.notify_all();
         run
     }
@@ -138,10 +147,8 @@ impl<T: BoundedTeardown + Send + Sync + 'static> Owners<T> {
             })
         });
         let batch = Batch {
-            kind: Kind::Deferred {
-                awaited: Some(Box::new(move || loans_out.describe())),
-            },
-            ..Batch::single(StepSet::of(&[StepKind::Shutdown]), await_loans)
+            kind: BatchKind::AwaitsLoans(Box::new(move || loans_out.describe())),
+            ..Batch::of_body(StepSet::of(&[StepKind::Shutdown]), await_loans)
         };
         Plan::of_batch(short_type_name::<T>(), batch).overridden(options)
     }
@@ -160,14 +167,7 @@ impl<T: BoundedTeardown + Send + Sync + 'static> BoundedTeardown for SharedTeard
             release_grace: self.0.options.release_grace,
             ..Options::new()
         };
-        let stages = [StepKind::Shutdown, StepKind::Release];
-        let mut plan = Clients::one(self, ()).shared_async(
-            &stages,
-            |shared, (), context| Box::pin(shared.join(context, false)),
-            |shared, (), context| Box::pin(shared.join(context, true)),
-        );
-        plan.0.name = short_type_name::<T>().into();
-        plan.overridden(options)
+        joiner(short_type_name::<T>(), self).overridden(options)
     }
 
     /// The options count only if this call is the one that starts the teardown.
@@ -180,21 +180,20 @@ impl<T: BoundedTeardown + Send + Sync + 'static> BoundedTeardown for SharedTeard
     }
 }
 
-impl<T: BoundedTeardown + Send + Sync + 'static> SharedTeardown<T> {
-    /// Stands for the shared teardown inside an owner's.
-    async fn join(&self, context: &mut StepContext, is_release: bool) {
-        let limit = if is_release {
-            Duration::ZERO
-        } else {
-            self.0.relay.subscribe(context.hold());
-            context.remaining()
-        };
-        let run = self.0.start(Options::new(), Some(nanos(limit)));
-        if is_release {
-            run.interrupt();
-        }
-        let report = Teardown::new(Arc::clone(&run)).await;
-        context.adopt(&run, &report);
+impl<T: BoundedTeardown + Send + Sync + 'static> Joinable for SharedTeardown<T> {
+    async fn join(&self, context: &mut StepContext) -> (Report, Instant) {
+        self.0.relay.subscribe(context.hold());
+        let owner = (nanos(context.remaining()), context.inherited_options());
+        let run = self.0.start(Options::new(), Some(owner));
+        (Teardown::new(run.clone()).await, run.started())
+    }
+
+    async fn interrupt(&self, context: &mut StepContext) -> (Report, Instant) {
+        let run = self
+            .0
+            .start(Options::new(), Some((0, context.inherited_options())));
+        run.interrupt();
+        (Teardown::new(run.clone()).await, run.started())
     }
 }
 

@@ -1,22 +1,15 @@
-use std::sync::Arc;
 use std::time::Duration;
 
 use shuttle::thread;
 
 use super::sync::{advance, until_quiet};
 use super::{Latch, check};
-use crate::pool::{Lane, Work, pool};
-
-impl Work for Latch {
-    fn serve(self: Arc<Self>, _: Lane) {
-        self.open();
-    }
-}
+use crate::pool::pool;
 
 fn run_a_job() {
     let done = Latch::default();
-    pool().call(&(Arc::new(done.clone()) as _), Lane::Steps, 1);
-    pool().kick();
+    let job = done.clone();
+    pool().run(move || job.open());
     done.wait();
 }
 

@@ -28,6 +28,10 @@ impl<T> Mutex<T> {
         MutexGuard { mutex: self, guard }
     }
 
+    pub(crate) fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(crate) fn into_inner(self) -> T {
         self.0.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
@@ -161,6 +165,18 @@ pub(crate) fn spawn(name: String, body: impl FnOnce() + Send + 'static) -> io::R
     })?;
     world().threads.push(thread);
     Ok(())
+}
+
+pub(crate) fn spawn_with_stack(
+    name: String,
+    _: usize,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<()> {
+    spawn(name, body)
+}
+
+pub(crate) fn sleep(_: Duration) {
+    yield_now();
 }
 
 /// Lets every thread that the library started run until it sleeps or exits.

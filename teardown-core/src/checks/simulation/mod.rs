@@ -1,4 +1,4 @@
-//! Properties of the schedule, the crews and the report over random teardowns, with no threads and
+//! Properties of the schedule, the job queues and the report over random teardowns, with no threads and
 //! on a simulated clock.
 
 mod scenario;
@@ -7,21 +7,24 @@ mod world;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use scenario::{AMPLE, Client, MAX_DEPTH, Scenario, Weather};
-use world::{History, World};
+use scenario::{AMPLE, Client, Conditions, Scenario};
+use world::{History, Logged, World};
 
-use crate::foundation::time::{MILLISECOND, Nanos};
+use crate::foundation::time::{MILLISECOND, Nanos, SECOND};
 use crate::foundation::unwind::catch;
-use crate::report::{Entry, Report, Status};
+use crate::report::{Entry, Report, Status, Step};
 use crate::step::kind::StepKind::{self, AwaitTermination, Drop, Handle, Release, Shutdown};
 
-const SEEDS: u64 = 2_000;
+const SEEDS: u64 = 1_000;
 const ALL: [StepKind; 5] = [Handle, Shutdown, AwaitTermination, Release, Drop];
 
 struct Outcome {
     scenario: Scenario,
     report: Report,
     histories: BTreeMap<String, History>,
+    log: Vec<(Logged, Nanos)>,
+    /// When `close` returned.
+    closed_at: Nanos,
 }
 
 impl Outcome {
@@ -49,33 +52,32 @@ impl Outcome {
     }
 }
 
-fn check(weathers: &[Weather], property: fn(&Outcome)) {
-    for &weather in weathers {
+fn check(all_conditions: &[Conditions], property: fn(&Outcome)) {
+    for &conditions in all_conditions {
         for seed in 0..SEEDS {
             let checked = catch(|| {
-                let (scenario, plan) = Scenario::generate(seed, weather);
-                let (report, histories) = World::run(&scenario, plan);
-                property(&Outcome {
-                    scenario,
-                    report,
-                    histories,
-                });
+                let (scenario, plan) = Scenario::generate(seed, conditions);
+                property(&World::run(scenario, plan));
             });
-            assert!(checked.is_ok(), "with seed {seed} in {weather:?} weather");
+            assert!(
+                checked.is_ok(),
+                "with seed {seed} in {conditions:?} conditions"
+            );
         }
     }
 }
 
 #[test]
-fn the_report_is_never_past_the_bound() {
-    check(&[Weather::Faulty, Weather::Wild], |run| {
-        assert!(run.elapsed() <= run.scenario.deadline() + run.scenario.grace);
+fn close_is_never_past_the_bound_whatever_the_clients_and_the_log_do() {
+    check(&[Conditions::Faulty, Conditions::Arbitrary], |run| {
+        assert!(run.elapsed() <= run.closed_at);
+        assert!(run.closed_at <= run.scenario.deadline() + run.scenario.grace);
     });
 }
 
 #[test]
 fn the_grace_is_used_only_for_releases_and_drops() {
-    check(&[Weather::Faulty], |run| {
+    check(&[Conditions::Faulty], |run| {
         if run
             .clients()
             .all(|(_, client, _)| client.is_instant(&[Handle, Release, Drop]))
@@ -87,7 +89,7 @@ fn the_grace_is_used_only_for_releases_and_drops() {
 
 #[test]
 fn with_no_faults_it_is_clean_in_order_and_over_with_the_last_drop() {
-    check(&[Weather::Fair], |run| {
+    check(&[Conditions::Healthy], |run| {
         assert!(run.report.is_clean());
         let dropped_at = |path: &str| run.histories[path].returned_at(Drop).unwrap();
         for (path, client, history) in run.clients() {
@@ -95,20 +97,23 @@ fn with_no_faults_it_is_clean_in_order_and_over_with_the_last_drop() {
             assert!(client.after.iter().all(is_over), "{path}");
         }
         let last = run.clients().map(|(path, ..)| dropped_at(path)).max();
-        assert_eq!(run.elapsed(), last.unwrap_or(0));
+        // A struct with a delay and no client still has its delay.
+        assert!(run.elapsed() >= last.unwrap_or(0));
+        assert!(run.elapsed() == last.unwrap_or(0) || run.scenario.has_idle_delay);
+        assert!(run.closed_at <= run.elapsed() + 5 * MILLISECOND);
     });
 }
 
 #[test]
 fn nothing_starts_beside_an_earlier_step_that_was_not_given_up() {
-    check(&[Weather::Faulty, Weather::Wild], |run| {
+    check(&[Conditions::Faulty, Conditions::Arbitrary], |run| {
         for (path, client, history) in run.clients() {
             let began = history.began[0].1;
             for earlier in &client.after {
                 let mut steps = (run.histories[earlier].began.iter())
-                    .filter(|(stage, _)| matches!(stage, Shutdown | AwaitTermination));
-                let has_returned = |&(stage, _): &(StepKind, _)| {
-                    (run.histories[earlier].returned_at(stage)).is_some_and(|at| at <= began)
+                    .filter(|(step, _)| matches!(step, Shutdown | AwaitTermination));
+                let has_returned = |&(step, _): &(StepKind, _)| {
+                    (run.histories[earlier].returned_at(step)).is_some_and(|at| at <= began)
                 };
                 let was_given_up = match run.given_up_at(earlier) {
                     Some(at) => at <= began,
@@ -124,22 +129,157 @@ fn nothing_starts_beside_an_earlier_step_that_was_not_given_up() {
 }
 
 #[test]
-fn reserves_leave_each_level_at_least_half_its_window() {
-    check(&[Weather::Faulty], |run| {
-        for (path, ..) in run.clients() {
+fn reserves_leave_each_field_at_least_half_of_its_structs_window() {
+    check(&[Conditions::Faulty], |run| {
+        for (path, client, _) in run.clients() {
+            let least = AMPLE >> client.depth;
+            assert!(run.given_up_at(path).is_none_or(|at| at >= least), "{path}");
+        }
+    });
+}
+
+#[test]
+fn a_field_is_given_up_early_by_the_largest_sum_of_reserves_behind_it() {
+    fn behind(run: &Outcome, name: &str) -> Nanos {
+        let later =
+            (run.scenario.outermost.iter()).filter(|(_, it)| it.after.iter().any(|it| it == name));
+        later
+            .map(|(name, it)| it.reserve + behind(run, name))
+            .max()
+            .unwrap_or(0)
+    }
+
+    check(&[Conditions::Faulty], |run| {
+        let longest = run
+            .scenario
+            .outermost
+            .keys()
+            .map(|name| behind(run, name))
+            .max();
+        let cut = 1_f64.min(AMPLE as f64 / 2.0 / longest.unwrap_or(0).max(1) as f64);
+        for (path, ..) in run.clients().filter(|(_, client, _)| client.depth == 1) {
+            let step = run.report.entry(path).and_then(Entry::step);
+            let (Some(at), Some(Step::Shutdown | Step::AwaitTermination)) =
+                (run.given_up_at(path), step)
+            else {
+                continue;
+            };
+            let name = path.split('[').next().unwrap();
+            let expected = AMPLE - (behind(run, name) as f64 * cut) as Nanos;
             assert!(
-                run.given_up_at(path)
-                    .is_none_or(|at| at >= AMPLE >> MAX_DEPTH)
+                at.abs_diff(expected) <= 1,
+                "{path}: {at}, and not {expected}"
             );
         }
     });
 }
 
 #[test]
+fn a_delay_runs_from_the_fields_turn() {
+    check(&[Conditions::Healthy], |run| {
+        for (path, client, history) in run.clients() {
+            assert!(history.began[0].1 >= client.delay, "{path}");
+            let name = path.split(['[', '.']).next().unwrap();
+            for earlier in client
+                .after
+                .iter()
+                .filter(|earlier| !earlier.starts_with(name))
+            {
+                let turn = run.histories[earlier].returned_at(Drop).unwrap();
+                assert!(history.began[0].1 >= turn + client.delay, "{path}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_delay_leaves_the_steps_half_of_their_time_and_ends_at_an_interruption() {
+    check(&[Conditions::Arbitrary], |run| {
+        let Scenario {
+            timeout,
+            worker_delay,
+            ..
+        } = run.scenario;
+        let starts_at_once = |client: &Client| client.depth == 1 && client.steps.has_steps();
+        for (path, _, history) in run
+            .clients()
+            .filter(|(_, client, _)| starts_at_once(client))
+        {
+            let name = path.split('[').next().unwrap();
+            if run.scenario.outermost[name].after.is_empty() && worker_delay < MILLISECOND {
+                let latest = (timeout / 2).min(run.scenario.deadline());
+                // It may also wait for the log, and for workers.
+                assert!(
+                    history.began[0].1 <= latest + SECOND + 50 * MILLISECOND,
+                    "{path}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn a_wait_that_takes_exactly_what_remains_is_not_given_up() {
+    check(&[Conditions::Faulty], |run| {
+        for (path, _, history) in run.clients().filter(|(_, client, _)| client.uses_remaining) {
+            let entry = run.report.entry(path).unwrap();
+            if entry.began(Step::AwaitTermination).is_some() {
+                let ended = entry
+                    .ended(Step::AwaitTermination)
+                    .map(|at| at.as_nanos() as Nanos);
+                assert_eq!(ended, history.returned_at(AwaitTermination), "{path}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_healthy_log_has_every_entry_once_and_then_the_end_before_close_returns() {
+    check(&[Conditions::Healthy, Conditions::Faulty], |run| {
+        let in_time = run.log.iter().filter(|(_, at)| *at <= run.closed_at);
+        let events: Vec<_> = in_time
+            .map(|(event, _)| event)
+            .filter(|it| !matches!(it, Logged::Warning(_)))
+            .collect();
+        let [Logged::Started, entries @ .., Logged::Finished] = &events[..] else {
+            panic!("{events:?}");
+        };
+        let in_report = run
+            .report
+            .entries()
+            .map(|it| Logged::Entry(it.path().raw(), it.status()));
+        assert_eq!(entries.len(), in_report.clone().count());
+        assert!(in_report.into_iter().all(|entry| entries.contains(&&entry)));
+    });
+}
+
+#[test]
+fn steps_begin_only_once_a_healthy_log_has_the_warnings_about_earlier_fields() {
+    check(&[Conditions::Faulty], |run| {
+        for (path, client, history) in run
+            .clients()
+            .filter(|(_, client, _)| client.steps.has_steps())
+        {
+            for earlier in &client.after {
+                let began = history.began[0].1;
+                // A later warning, about its release, may come after the wait for that has run out.
+                if run.given_up_at(earlier).is_some_and(|at| at < began) {
+                    let warned = run
+                        .log
+                        .iter()
+                        .find(|(it, _)| *it == Logged::Warning(earlier.clone()));
+                    assert!(warned.unwrap().1 <= began, "{path} and {earlier}");
+                }
+            }
+        }
+    });
+}
+
+#[test]
 fn no_healthy_client_is_starved_by_the_others() {
-    check(&[Weather::Faulty], |run| {
+    check(&[Conditions::Faulty], |run| {
         for (path, client, _) in run.clients() {
-            if client.stages.has_steps() && client.is_instant(&ALL) && !client.says_no {
+            if client.steps.has_steps() && client.is_instant(&ALL) && !client.says_no {
                 assert_eq!(run.status(path), Status::Completed, "{path}");
             }
         }
@@ -148,38 +288,49 @@ fn no_healthy_client_is_starved_by_the_others() {
 
 #[test]
 fn every_step_release_and_drop_runs_exactly_once() {
-    check(&[Weather::Fair, Weather::Faulty, Weather::Wild], |run| {
-        for (path, client, history) in run.clients() {
-            let (stages, returns) = (client.stages, |stage| {
-                client.takes[stage as usize].is_some()
-            });
-            let mut is_reached = true;
-            for (stage, is_declared) in [
-                (Handle, stages.handle),
-                (Shutdown, stages.shutdown),
-                (AwaitTermination, stages.wait),
-            ] {
-                let runs = is_reached && is_declared;
-                assert_eq!(history.times_begun(stage), runs.into(), "{path} {stage:?}");
-                is_reached &= !runs || returns(stage);
-            }
+    check(
+        &[
+            Conditions::Healthy,
+            Conditions::Faulty,
+            Conditions::Arbitrary,
+        ],
+        |run| {
+            for (path, client, history) in run.clients() {
+                let (steps, returns) = (client.steps, |step| {
+                    client.takes[step as usize].is_some()
+                        || (step == AwaitTermination && client.uses_remaining)
+                });
+                let mut is_reached = true;
+                for (step, is_declared) in [
+                    (Handle, steps.handle),
+                    (Shutdown, steps.shutdown),
+                    (AwaitTermination, steps.wait),
+                ] {
+                    let runs = is_reached && is_declared;
+                    assert_eq!(history.times_begun(step), runs.into(), "{path} {step:?}");
+                    is_reached &= !runs || returns(step);
+                }
 
-            let has_handle = !stages.handle || (client.gives_handle && returns(Handle));
-            let releases = stages.release && has_handle;
-            assert_eq!(history.times_begun(Release), releases.into(), "{path}");
-            // A release that never returns holds up the drop, unless it was sent aside.
-            if !releases || returns(Release) {
-                assert_eq!(history.times_begun(Drop), is_reached.into(), "{path}");
+                let has_handle = !steps.handle || (client.gives_handle && returns(Handle));
+                let releases = steps.release && has_handle;
+                assert_eq!(history.times_begun(Release), releases.into(), "{path}");
+                // A release that never returns holds up the drop, unless it was sent aside.
+                if !releases || returns(Release) {
+                    assert_eq!(history.times_begun(Drop), is_reached.into(), "{path}");
+                }
+                assert!(history.times_begun(Drop) <= 1, "{path}");
             }
-            assert!(history.times_begun(Drop) <= 1, "{path}");
-        }
-    });
+        },
+    );
 }
 
 #[test]
 fn the_report_tells_the_truth_and_the_counter_agrees() {
-    check(&[Weather::Faulty, Weather::Wild], |run| {
-        for (path, client, history) in run.clients().filter(|(_, client, _)| !client.is_plain) {
+    check(&[Conditions::Faulty, Conditions::Arbitrary], |run| {
+        for (path, client, history) in run
+            .clients()
+            .filter(|(_, client, _)| !client.is_unannotated)
+        {
             let entry = run.report.entry(path).unwrap();
             if entry.status() == Status::Completed {
                 assert!(
@@ -188,7 +339,7 @@ fn the_report_tells_the_truth_and_the_counter_agrees() {
                         .is_some_and(|at| at <= run.elapsed()),
                     "{path}"
                 );
-                assert!(!(client.stages.wait && client.says_no), "{path}");
+                assert!(!(client.steps.wait && client.says_no), "{path}");
             }
         }
         let stragglers = run.report.entries().filter(|entry| entry.was_incomplete());

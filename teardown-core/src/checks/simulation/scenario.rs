@@ -6,43 +6,56 @@ use std::sync::atomic::AtomicU64;
 
 use fastrand::Rng;
 
-use crate::engine::plan::batch::{Batch, Labels};
-use crate::engine::plan::{Member, Plan};
+use crate::engine::plan::batch::{Batch, Body, Labels};
+use crate::engine::plan::{Content, Member, Plan};
 use crate::foundation::time::{LONGEST, MICROSECOND, MILLISECOND, Nanos, SECOND};
 use crate::report::Segment;
 use crate::step::kind::{StepKind, StepSet};
 
-pub(super) const MAX_DEPTH: u32 = 3;
+const MAX_DEPTH: u32 = 3;
 /// Enough that the innermost reserve still dwarfs the time that a worker takes to come.
 pub(super) const AMPLE: Nanos = 10_000 * SECOND;
 
 /// What may go wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Weather {
+pub(super) enum Conditions {
     /// Every client ends well within the budget.
-    Fair,
+    Healthy,
     /// Clients are slow, stuck or failing, under an ample budget.
     Faulty,
     /// Also any budget, cap, reserve and grace, an interruption, and workers that come late.
-    Wild,
+    Arbitrary,
 }
 
 #[derive(Debug, Clone)]
 pub(super) struct Client {
-    pub(super) stages: StepSet,
-    pub(super) is_plain: bool,
+    pub(super) steps: StepSet,
+    pub(super) is_unannotated: bool,
     /// By [`StepKind`]. `None` never returns.
     pub(super) takes: [Option<Nanos>; 5],
     pub(super) gives_handle: bool,
     pub(super) says_no: bool,
+    /// Whether its wait takes exactly the time that it is told it has, in place of `takes`.
+    pub(super) uses_remaining: bool,
+    /// 1 for a field of the outermost struct.
+    pub(super) depth: u32,
+    /// The sum of the delays of its field and of those around that.
+    pub(super) delay: Nanos,
     /// The clients that it must come after, directly.
     pub(super) after: Vec<String>,
 }
 
 impl Client {
-    pub(super) fn is_instant(&self, stages: &[StepKind]) -> bool {
-        (stages.iter()).all(|&stage| self.takes[stage as usize] == Some(0))
+    pub(super) fn is_instant(&self, steps: &[StepKind]) -> bool {
+        !self.uses_remaining && (steps.iter()).all(|&step| self.takes[step as usize] == Some(0))
     }
+}
+
+#[derive(Debug)]
+pub(super) struct Field {
+    pub(super) after: Vec<String>,
+    /// The time to keep back for it.
+    pub(super) reserve: Nanos,
 }
 
 #[derive(Debug)]
@@ -54,33 +67,45 @@ pub(super) struct Scenario {
     pub(super) interruption: Option<Nanos>,
     /// How long a worker takes to come.
     pub(super) worker_delay: Nanos,
+    /// How long the log takes over an event. `None` never returns.
+    pub(super) log_takes: Option<Nanos>,
+    /// The outermost struct's fields by name, for working out their reserves a second way.
+    pub(super) outermost: BTreeMap<String, Field>,
+    /// Whether a field has a delay, and no client in it.
+    pub(super) has_idle_delay: bool,
     pub(super) counter: Arc<AtomicU64>,
-    weather: Weather,
+    conditions: Conditions,
     rng: Rng,
 }
 
 impl Scenario {
-    pub(super) fn generate(seed: u64, weather: Weather) -> (Self, Plan) {
+    pub(super) fn generate(seed: u64, conditions: Conditions) -> (Self, Plan) {
         let mut scenario = Self {
             clients: BTreeMap::new(),
             timeout: AMPLE,
             grace: 100 * MILLISECOND,
             interruption: None,
             worker_delay: 50 * MICROSECOND,
+            log_takes: Some(10 * MICROSECOND),
+            outermost: BTreeMap::new(),
+            has_idle_delay: false,
             counter: Arc::default(),
-            weather,
+            conditions,
             rng: Rng::with_seed(seed),
         };
-        if weather == Weather::Wild {
+        if conditions == Conditions::Arbitrary {
             scenario.timeout = scenario.any_time();
             scenario.grace = scenario.any_time();
             scenario.interruption = scenario.one_in(3).then(|| scenario.some_time());
+            if scenario.one_in(3) {
+                scenario.log_takes = scenario.one_in(2).then(|| scenario.some_time());
+            }
             if scenario.one_in(4) {
                 scenario.worker_delay = scenario.some_time();
             }
         }
         let mut plan = scenario.fields("", 1);
-        let options = &mut plan.0.options;
+        let options = plan.options_mut();
         options.timeout = Some(scenario.timeout);
         options.release_grace = Some(scenario.grace);
         options.counter = Some(Arc::clone(&scenario.counter).into());
@@ -102,14 +127,14 @@ impl Scenario {
             let (name, path) = (format!("f{position}"), format!("{prefix}f{position}"));
             let segment = Some(Segment::Field(name.into()));
             if self.one_in(6) {
-                self.add_client(path, StepSet::default(), true);
+                self.add_client(path, StepSet::default(), depth, true);
                 children.insert(position, Member::plain(segment, String::new()));
                 continue;
             }
             let plan = if depth < MAX_DEPTH && self.one_in(4) {
                 self.fields(&format!("{path}."), depth + 1)
             } else {
-                self.batch(&path)
+                self.batch(&path, depth)
             };
             let after: Vec<_> = (annotated.iter().copied())
                 .filter(|_| self.one_in(2))
@@ -117,51 +142,87 @@ impl Scenario {
             for earlier in &after {
                 self.order(&path, &format!("{prefix}f{earlier}"));
             }
-            let mut child = Member::new(segment, plan);
-            (child.after, child.timeout) = (after.into(), self.any_setting());
-            children.insert(position, child);
+            let reserve = self.one_in(4).then(|| AMPLE / 20 * self.rng.u64(1..8));
+            if depth == 1 {
+                let usual = if needs_reserve(&plan) { AMPLE / 10 } else { 0 };
+                let after = after.iter().map(|earlier| format!("f{earlier}")).collect();
+                let reserve = reserve.unwrap_or(usual);
+                self.outermost
+                    .insert(path.clone(), Field { after, reserve });
+            }
+            let mut member = Member::new(segment, plan);
+            member.after = after.into();
+            let settings = member.settings_mut();
+            (settings.timeout, settings.reserve) = (self.any_setting(), reserve);
+            settings.delay = self.delay(&path);
+            children.insert(position, member);
             annotated.push(position);
         }
         let mut plan = Plan::of_members("", children.into_values().collect());
-        plan.0.options.reserve = self.any_setting();
+        plan.options_mut().reserve = self.any_setting();
         plan
     }
 
-    fn batch(&mut self, path: &str) -> Plan {
+    fn delay(&mut self, path: &str) -> Option<Nanos> {
+        self.one_in(5).then_some(())?;
+        let delay = match self.conditions {
+            Conditions::Healthy | Conditions::Faulty => self.rng.u64(..SECOND),
+            Conditions::Arbitrary => self.any_time(),
+        };
+        for (_, client) in (self.clients.iter_mut()).filter(|(inner, _)| inner.starts_with(path)) {
+            client.delay = client.delay.saturating_add(delay);
+        }
+        self.has_idle_delay |= !self.clients.keys().any(|inner| inner.starts_with(path));
+        Some(delay)
+    }
+
+    fn batch(&mut self, path: &str, depth: u32) -> Plan {
         let [shutdown, wait, release, handle] = [2, 2, 2, 3].map(|odds| self.one_in(odds));
-        let stages = StepSet {
+        let steps = StepSet {
             handle: handle && release,
             shutdown: shutdown || !(wait || release),
             wait,
             release,
         };
-        let items = 0..self.rng.usize(0..4);
+        // A few are large enough to be given up as a whole.
+        let items = 0..if self.one_in(60) {
+            70
+        } else {
+            self.rng.usize(0..4)
+        };
         for item in items.clone() {
-            self.add_client(format!("{path}[{item}]"), stages, false);
+            self.add_client(format!("{path}[{item}]"), steps, depth, false);
         }
         let batch = Batch {
-            labels: Labels::Indexes,
-            ..Batch::new(stages, items, |_, _| {
-                unreachable!("the world plays the bodies")
-            })
+            labels: Labels::Indexes {
+                first: 0,
+                field: None,
+            },
+            ..Batch::new(
+                steps,
+                items.map(|_| Body::sync(|_| unreachable!("the world plays the bodies"))),
+            )
         };
         Plan::of_batch("", batch)
     }
 
-    fn add_client(&mut self, path: String, stages: StepSet, is_plain: bool) {
-        let is_faulty = self.weather > Weather::Fair && self.one_in(3);
+    fn add_client(&mut self, path: String, steps: StepSet, depth: u32, is_unannotated: bool) {
+        let is_faulty = self.conditions > Conditions::Healthy && self.one_in(3);
         let takes = [(); 5].map(|()| match self.rng.u8(0..6) {
-            _ if self.weather == Weather::Fair => Some(self.rng.u64(0..10 * MILLISECOND)),
+            _ if self.conditions == Conditions::Healthy => Some(self.rng.u64(0..10 * MILLISECOND)),
             0 if is_faulty => None,
             1 if is_faulty => Some(self.some_time()),
             _ => Some(0),
         });
         let client = Client {
-            stages,
-            is_plain,
+            steps,
+            is_unannotated,
             takes,
             gives_handle: !(is_faulty && self.one_in(4)),
             says_no: is_faulty && self.one_in(4),
+            uses_remaining: steps.wait && is_faulty && self.one_in(4),
+            depth,
+            delay: 0,
             after: Vec::new(),
         };
         self.clients.insert(path, client);
@@ -196,6 +257,13 @@ impl Scenario {
     }
 
     fn any_setting(&mut self) -> Option<Nanos> {
-        (self.weather == Weather::Wild && self.one_in(3)).then(|| self.any_time())
+        (self.conditions == Conditions::Arbitrary && self.one_in(3)).then(|| self.any_time())
+    }
+}
+
+fn needs_reserve(plan: &Plan) -> bool {
+    match &plan.content {
+        Content::Members(members) => !members.0.is_empty(),
+        Content::Batch(batch) => batch.steps.has_steps(),
     }
 }

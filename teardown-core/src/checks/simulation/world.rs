@@ -1,18 +1,22 @@
-//! Plays the clock, the pool and the clients against a teardown's real state.
+//! Plays the clock, the pool, the log and the clients against a teardown's real state.
 
 use std::collections::BTreeMap;
-use std::mem;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Instant;
 
+use super::Outcome;
 use super::scenario::{Client, Scenario};
+use crate::engine::events::{Delivery, Sink, TeardownEvent};
 use crate::engine::plan::Plan;
-use crate::engine::run::context::Cursor;
-use crate::engine::run::notices::Audience;
-use crate::engine::run::state::{Claim, State};
-use crate::foundation::time::Nanos;
-use crate::pool::Lane;
-use crate::report::error::{Cause, Failure};
-use crate::report::{EntryPath, Report, Status, Step, TeardownError};
-use crate::schedule::Track;
+use crate::engine::run::placed_batch::Scope;
+use crate::engine::run::state::{Setup, State};
+use crate::engine::run::tracks::{Claim, Cursor, Receipt};
+use crate::foundation::time::{Nanos, nanos};
+use crate::pool::Request;
+use crate::report::cause::Cause;
+use crate::report::{EntryPath, Report, Status, Summary};
+use crate::schedule::policy::remaining;
+use crate::schedule::{Importance, ROOT, Track};
 use crate::step::kind::StepKind;
 
 /// What one client really went through.
@@ -23,148 +27,260 @@ pub(super) struct History {
 }
 
 impl History {
-    pub(super) fn times_begun(&self, stage: StepKind) -> usize {
-        self.began.iter().filter(|began| began.0 == stage).count()
+    pub(super) fn times_begun(&self, step: StepKind) -> usize {
+        self.began.iter().filter(|began| began.0 == step).count()
     }
 
-    pub(super) fn returned_at(&self, stage: StepKind) -> Option<Nanos> {
-        let returned = self.returned.iter().find(|returned| returned.0 == stage);
+    pub(super) fn returned_at(&self, step: StepKind) -> Option<Nanos> {
+        let returned = self.returned.iter().find(|returned| returned.0 == step);
         returned.map(|returned| returned.1)
     }
 }
 
-struct Worker {
-    lane: Lane,
-    job_lane: Lane,
-    path: EntryPath,
-    cursor: Cursor,
+#[derive(Debug, PartialEq)]
+pub(super) enum Logged {
+    Started,
+    Warning(String),
+    Entry(String, Status),
+    Finished,
 }
 
+/// Keeps the last event that it took.
+#[derive(Default)]
+struct Log(Mutex<Option<Logged>>);
+
+impl Log {
+    fn read(event: &TeardownEvent) -> Option<Logged> {
+        Some(match event {
+            TeardownEvent::Started => Logged::Started,
+            TeardownEvent::Failed { error, .. } => Logged::Warning(error.path().raw()),
+            TeardownEvent::EntryEnded(entry) => Logged::Entry(entry.path().raw(), entry.status()),
+            TeardownEvent::Finished(_) => Logged::Finished,
+            _ => return None,
+        })
+    }
+}
+
+impl Sink for Log {
+    fn importance(&self, event: &TeardownEvent) -> Option<Importance> {
+        Self::read(event).map(|logged| match logged {
+            Logged::Warning(_) => Importance::Essential,
+            _ => Importance::Routine,
+        })
+    }
+
+    fn is_awaited(&self) -> bool {
+        true
+    }
+
+    fn wants_entries(&self) -> bool {
+        true
+    }
+
+    fn wants_progress(&self) -> bool {
+        false
+    }
+
+    fn take(&self, event: TeardownEvent) {
+        *self.0.lock().unwrap() = Self::read(&event);
+    }
+}
+
+/// A worker in the middle of a job.
+#[derive(Clone, Copy)]
+struct Worker(Request, Receipt);
+
 enum Event {
-    Arrive(Lane),
-    Return(Worker),
+    Arrive(Request),
+    Return(Worker, Cursor),
+    Deliver(Worker, Delivery),
     Interrupt,
 }
 
 pub(super) struct World<'a> {
     scenario: &'a Scenario,
     state: State,
+    sink: Arc<Log>,
     events: BTreeMap<(Nanos, usize), Event>,
     events_made: usize,
     histories: BTreeMap<String, History>,
+    log: Vec<(Logged, Nanos)>,
+    closed_at: Option<Nanos>,
+    report: Option<Report>,
 }
 
 impl<'a> World<'a> {
     /// Runs until nothing more can happen, which may be long after the report.
-    pub(super) fn run(scenario: &'a Scenario, plan: Plan) -> (Report, BTreeMap<String, History>) {
-        let mut world = Self {
-            scenario,
-            state: State::start(plan, scenario.timeout, Audience::Nobody),
-            events: BTreeMap::new(),
-            events_made: 0,
-            histories: BTreeMap::new(),
-        };
-        if let Some(at) = scenario.interruption {
-            world.after(at, Event::Interrupt);
-        }
+    pub(super) fn run(scenario: Scenario, plan: Plan) -> Outcome {
+        let mut world = World::new(&scenario, plan);
         let mut turns = 0..100_000;
         while let Some(now) = world.follow_up() {
             assert!(turns.next().is_some(), "it never comes to rest");
-            world.state.schedule.advance(now);
-            world.state.absorb();
+            world.state.advance(now);
             let due = world.events.first_entry().filter(|due| due.key().0 <= now);
             match due.map(|due| due.remove()) {
-                Some(Event::Arrive(lane)) => {
-                    world.state.crew(lane).worker_arrived();
-                    world.claim(lane);
+                Some(Event::Arrive(request)) => {
+                    world.state.worker_arrived(request);
+                    world.claim(request);
                 }
-                Some(Event::Return(worker)) => world.return_from_stage(worker),
-                Some(Event::Interrupt) => world.state.schedule.interrupt(),
+                Some(Event::Return(worker, cursor)) => world.return_from_step(worker, cursor),
+                Some(Event::Deliver(worker, delivery)) => world.deliver(worker, delivery),
+                Some(Event::Interrupt) => world.state.schedule.interrupt(ROOT),
                 None => {}
             }
         }
-        let report = world.state.ledger.report.take();
-        (report.expect("`close` would never return"), world.histories)
+        Outcome {
+            closed_at: world.closed_at.expect("`close` would never return"),
+            report: world.read_report(),
+            histories: world.histories,
+            log: world.log,
+            scenario,
+        }
+    }
+
+    fn new(scenario: &'a Scenario, plan: Plan) -> Self {
+        let sink = Arc::new(Log::default());
+        let setup = Setup {
+            run: Weak::new(),
+            scope: Scope::outermost(EntryPath::root("")),
+            timeout: scenario.timeout,
+            started: Instant::now(),
+            already_spent: 0,
+            is_late_plan: false,
+            sinks: vec![Arc::clone(&sink) as _],
+            tokio_clock: None,
+        };
+        let mut world = Self {
+            scenario,
+            state: State::start(plan, setup),
+            sink,
+            events: BTreeMap::new(),
+            events_made: 0,
+            histories: BTreeMap::new(),
+            log: Vec::new(),
+            closed_at: None,
+            report: None,
+        };
+        world.state.announce(0);
+        if let Some(at) = scenario.interruption {
+            world.after(at, Event::Interrupt);
+        }
+        world
     }
 
     /// Sends for the workers that are wanted, and says when the next thing happens.
     fn follow_up(&mut self) -> Option<Nanos> {
-        self.state.absorb();
-        let (now, attended) = (self.now(), mem::take(&mut self.state.attended));
-        for lane in [Lane::Urgent, Lane::Steps] {
-            for _ in 0..self.state.crew(lane).staff(now, attended) {
-                self.after(self.scenario.worker_delay, Event::Arrive(lane));
-            }
+        let follow_up = self.state.follow_up();
+        for (request, count) in follow_up.requests() {
+            (0..count).for_each(|_| self.after(self.scenario.worker_delay, Event::Arrive(request)));
         }
-        let timer = self.state.schedule.next_timer();
-        let looks = self.state.crews.iter().filter_map(|crew| crew.next_look());
+        if follow_up.finishes {
+            self.closed_at = Some(self.now());
+        }
         let event = self.events.keys().next().map(|key| key.0);
-        looks.chain(timer).chain(event).min()
+        follow_up.wake_at.into_iter().chain(event).min()
     }
 
-    fn claim(&mut self, lane: Lane) {
-        if let Some((job_lane, Claim::Track(lot, cursor))) = self.state.claim(lane) {
-            let path = lot.path(cursor.item);
-            self.begin_stage(Worker {
-                lane,
-                job_lane,
-                path,
-                cursor,
-            });
+    /// A lazy report fetches its entries through a `Run`, and there is none here.
+    fn read_report(&mut self) -> Report {
+        let made = self.state.report.clone().expect("it has finished");
+        let unvisited = self.state.unvisited_items();
+        if !unvisited.is_empty() && self.report.is_none() {
+            unvisited
+                .into_iter()
+                .flatten()
+                .for_each(|item| self.state.catch_up(item));
+            let summary = Summary {
+                name: "".into(),
+                elapsed: nanos(made.elapsed()),
+                timeout: nanos(made.timeout()),
+                is_clean: made.is_clean(),
+                was_interrupted: made.was_interrupted(),
+            };
+            self.report = Some(Report::new(summary, self.state.take_entries()));
         }
+        self.report.clone().unwrap_or(made)
     }
 
-    fn begin_stage(&mut self, worker: Worker) {
-        let (stage, now) = (worker.cursor.stage, self.now());
-        self.history(&worker).began.push((stage, now));
-        if let Some(takes) = self.client(&worker).takes[stage as usize] {
-            self.after(takes, Event::Return(worker));
-        }
-    }
-
-    fn return_from_stage(&mut self, mut worker: Worker) {
-        let (stage, now) = (worker.cursor.stage, self.now());
-        self.history(&worker).returned.push((stage, now));
-        self.state.attended = true;
-        let (client, item) = (self.client(&worker), worker.cursor.item);
-        if stage == StepKind::Handle {
-            self.state.schedule.arm(item, client.gives_handle);
-            self.state.absorb();
-        }
-        if stage == StepKind::AwaitTermination && client.says_no {
-            self.say_no(&mut worker);
-        }
-
-        let next = match stage {
-            StepKind::Drop => None,
-            StepKind::Release if worker.cursor.track == Track::Aside => None,
-            StepKind::Release => Some(StepKind::Drop),
-            StepKind::Handle if client.stages.shutdown => Some(StepKind::Shutdown),
-            StepKind::Handle | StepKind::Shutdown if client.stages.wait => {
-                Some(StepKind::AwaitTermination)
+    fn claim(&mut self, request: Request) {
+        while let Some((receipt, claim)) = self.state.claim(request) {
+            let worker = Worker(request, receipt);
+            match claim {
+                Claim::Track(cursor) => return self.begin_step(worker, cursor),
+                Claim::Deliver(delivery) => {
+                    if let Some(takes) = self.scenario.log_takes {
+                        self.after(takes, Event::Deliver(worker, delivery));
+                    }
+                    return;
+                }
+                Claim::Visit(items) => self.state.continue_visit(items),
+                Claim::Inspect { shows_progress } => self.state.end_inspection(shows_progress),
+                Claim::Retire => {
+                    _ = self.read_report();
+                    self.state.retire();
+                }
+                Claim::Poll(..) => unreachable!("no step here is async"),
             }
-            _ if self.state.schedule.take_release(item) => Some(StepKind::Release),
-            _ => Some(StepKind::Drop),
-        };
-        if let Some(next) = next {
-            self.state.move_to(&mut worker.cursor, next);
-            self.begin_stage(worker);
-        } else {
-            self.state.crew(worker.job_lane).job_done();
-            self.state.end(&mut worker.cursor);
-            self.claim(worker.lane);
+            self.state.job_done(receipt);
         }
     }
 
-    fn say_no(&mut self, worker: &mut Worker) {
-        let failure = Failure {
-            cause: Cause::new(Status::Incomplete, ""),
-            step: Step::AwaitTermination,
-            waited: 0,
-            thread: None,
+    fn deliver(&mut self, Worker(request, receipt): Worker, delivery: Delivery) {
+        let (sink, importance, now) = (delivery.id, delivery.importance, self.now());
+        delivery.deliver();
+        self.log.extend(
+            self.sink
+                .0
+                .lock()
+                .unwrap()
+                .take()
+                .map(|logged| (logged, now)),
+        );
+        self.state.job_done(receipt);
+        self.state.delivered(sink, importance);
+        self.claim(request);
+    }
+
+    fn begin_step(&mut self, worker: Worker, cursor: Cursor) {
+        let (step, now, client) = (cursor.step, self.now(), self.client(&cursor));
+        self.history(&cursor).began.push((step, now));
+        let takes = match step {
+            StepKind::AwaitTermination if client.uses_remaining => {
+                Some(remaining(cursor.time_left))
+            }
+            _ => client.takes[step as usize],
         };
-        let error = TeardownError::new(worker.path.clone(), failure);
-        self.state.fail(&mut worker.cursor, error, true);
+        if let Some(takes) = takes {
+            self.after(takes, Event::Return(worker, cursor));
+        }
+    }
+
+    /// Does what the derive's code does between two steps.
+    fn return_from_step(&mut self, worker: Worker, mut cursor: Cursor) {
+        let (step, now, client) = (cursor.step, self.now(), self.client(&cursor));
+        self.history(&cursor).returned.push((step, now));
+        if step == StepKind::Handle {
+            self.state.set_handle(&cursor, client.gives_handle);
+        }
+        if step == StepKind::AwaitTermination && client.says_no {
+            self.state
+                .fail(&mut cursor, Cause::new(Status::Incomplete, ""), true, None);
+        }
+        match step {
+            _ if step == StepKind::Drop || cursor.track == Track::Release => {
+                self.state.job_done(worker.1);
+                self.state.end(&mut cursor);
+                return self.claim(worker.0);
+            }
+            StepKind::Handle if client.steps.shutdown => {
+                self.state.move_to(&mut cursor, StepKind::Shutdown)
+            }
+            StepKind::Handle | StepKind::Shutdown if client.steps.wait => {
+                self.state.move_to(&mut cursor, StepKind::AwaitTermination);
+            }
+            _ => self.state.end_steps(&mut cursor),
+        }
+        self.begin_step(worker, cursor);
     }
 
     fn after(&mut self, delay: Nanos, event: Event) {
@@ -177,11 +293,13 @@ impl<'a> World<'a> {
         self.state.schedule.now()
     }
 
-    fn client(&self, worker: &Worker) -> &'a Client {
-        &self.scenario.clients[&worker.path.raw()]
+    fn client(&self, cursor: &Cursor) -> &'a Client {
+        &self.scenario.clients[&cursor.placed.path(cursor.item).raw()]
     }
 
-    fn history(&mut self, worker: &Worker) -> &mut History {
-        self.histories.entry(worker.path.raw()).or_default()
+    fn history(&mut self, cursor: &Cursor) -> &mut History {
+        self.histories
+            .entry(cursor.placed.path(cursor.item).raw())
+            .or_default()
     }
 }

@@ -1,28 +1,31 @@
-//! A teardown as described, before it starts.
+//! A teardown as described, before it starts: a tree whose leaves are batches of clients.
 
 pub(crate) mod batch;
+mod member;
 pub(crate) mod options;
+mod sequence;
 pub(crate) mod watch;
 
-pub use options::Options;
-
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, mem};
 
-use crate::api::BoundedTeardown;
-use crate::engine::plan::batch::{Batch, Body};
-use crate::engine::plan::watch::Watcher;
-use crate::foundation::time::Nanos;
-use crate::report::{Counter, Name, Segment};
-use crate::step::kind::StepSet;
+use batch::{Batch, BatchKind, Body, BoxFuture};
+pub(crate) use member::{Member, Members};
+pub use options::{OnGiveUp, Options};
+pub(crate) use sequence::Sequence;
+use watch::Watcher;
+
+use super::run::{StepContext, Subtree};
+use crate::foundation::sync::Mutex;
+use crate::report::{Counter, Name};
+use crate::step::kind::{StepKind, StepSet};
 use crate::step::outcome::Outcome;
 
 /// A value's teardown, described and not yet started.
 ///
 /// It owns the value's clients. Dropping it drops them on the spot and runs no steps. Get one from
-/// [`BoundedTeardown::into_plan`]; to write that method by hand, build a
+/// [`into_plan`](crate::BoundedTeardown::into_plan); to write that method by hand, build a
 /// [`BoundedShutdown`](crate::BoundedShutdown) or a [`Group`](crate::Group) and return its plan.
 ///
 /// ```
@@ -34,74 +37,46 @@ use crate::step::outcome::Outcome;
 /// assert_eq!(plan.counter(), None);
 /// ```
 #[must_use = "a plan runs no steps until it is started"]
-pub struct Plan(pub(crate) Box<Node>);
-
-pub(crate) struct Node {
+pub struct Plan {
     pub(crate) name: Name,
+    pub(crate) settings: Option<Box<Settings>>,
+    pub(crate) content: Content,
+}
+
+/// What few plans have.
+#[derive(Default)]
+pub(crate) struct Settings {
     pub(crate) options: Options,
     pub(crate) watcher: Option<Arc<dyn Watcher>>,
-    pub(crate) work: Work,
+    pub(crate) subtree: Option<Arc<Subtree>>,
+    /// In a lock only so that the code need not be `Sync`.
+    pub(crate) meanwhile: Mutex<Option<Box<dyn FnOnce() + Send>>>,
 }
 
-pub(crate) enum Work {
+pub(crate) enum Content {
     Members(Members),
-    Batch(Batch),
-}
-
-#[derive(Default)]
-pub(crate) struct Members(pub(crate) Vec<Member>);
-
-/// A plan in its place among its siblings.
-pub(crate) struct Member {
-    /// `None` keeps the parent's path.
-    pub(crate) segment: Option<Segment>,
-    /// Positions among its siblings. There must be no cycle.
-    pub(crate) after: Cow<'static, [usize]>,
-    pub(crate) timeout: Option<Nanos>,
-    pub(crate) counter: Option<Counter>,
-    pub(crate) plan: Plan,
-}
-
-impl Member {
-    pub(crate) fn new(segment: Option<Segment>, plan: Plan) -> Self {
-        Self {
-            segment,
-            after: Cow::Borrowed(&[]),
-            timeout: None,
-            counter: None,
-            plan,
-        }
-    }
-
-    /// A value that is only dropped, after its siblings.
-    pub(crate) fn plain<T: Send + 'static>(segment: Option<Segment>, value: T) -> Self {
-        let plan = if mem::needs_drop::<T>() {
-            Plan::of_batch("", Batch::plain(value))
-        } else {
-            Plan::empty("")
-        };
-        Self::new(segment, plan)
-    }
+    Batch(Box<Batch>),
 }
 
 impl Plan {
     /// The budget that the value sets for itself. With `None` it gets 25 s when outermost, and
     /// what is left of its owner's when nested.
     pub fn timeout(&self) -> Option<Duration> {
-        self.0.options.timeout.map(Duration::from_nanos)
+        self.options()?.timeout.map(Duration::from_nanos)
     }
 
     /// The counter that the value sets for itself.
     pub fn counter(&self) -> Option<&Counter> {
-        self.0.options.counter.as_ref()
+        self.options()?.counter.as_ref()
     }
 
-    pub(crate) fn of_members(name: impl Into<Name>, children: Vec<Member>) -> Self {
-        Self::new(name.into(), Work::Members(Members(children)))
+    pub(crate) fn of_members(name: impl Into<Name>, members: Vec<Member>) -> Self {
+        Self::new(name.into(), Content::Members(Members(members)))
     }
 
+    #[inline]
     pub(crate) fn of_batch(name: impl Into<Name>, batch: Batch) -> Self {
-        Self::new(name.into(), Work::Batch(batch))
+        Self::new(name.into(), Content::Batch(Box::new(batch)))
     }
 
     pub(crate) fn empty(name: &'static str) -> Self {
@@ -109,46 +84,83 @@ impl Plan {
     }
 
     /// A plan whose one entry reports a mistake that was found while planning.
-    pub(crate) fn failed(name: &'static str, stages: StepSet, outcome: Outcome) -> Self {
+    pub(crate) fn failed(name: &'static str, steps: StepSet, outcome: Outcome) -> Self {
         let report = Body::sync(move |context| context.run(|| Ok(outcome)));
-        Self::of_batch(name, Batch::single(stages, report))
+        Self::of_batch(name, Batch::of_body(steps, report))
     }
 
-    pub(crate) fn overridden(mut self, options: Options) -> Self {
-        self.0.options = options.or(mem::take(&mut self.0.options));
+    /// A plan that is made on a worker when its turn comes, by code that calls
+    /// [`StepContext::run_in_place`]. That code has an entry only if it fails or runs out of time.
+    /// It may use the grace, so that the releases in its plan are still waited for.
+    pub(crate) fn deferred(
+        make: impl for<'a> FnOnce(&'a mut StepContext) -> BoxFuture<'a> + Send + 'static,
+    ) -> Self {
+        let batch = Batch {
+            kind: BatchKind::Deferred { uses_grace: true },
+            ..Batch::of_body(StepSet::of(&[StepKind::Shutdown]), Body::of_async(make))
+        };
+        Self::of_batch("", batch)
+    }
+
+    pub(crate) fn options(&self) -> Option<&Options> {
+        Some(&self.settings.as_ref()?.options)
+    }
+
+    pub(crate) fn options_mut(&mut self) -> &mut Options {
+        &mut self.settings_mut().options
+    }
+
+    pub(crate) fn overridden(mut self, mut options: Options) -> Self {
+        if let Some(name) = options.name.take() {
+            self.name = name.into();
+        }
+        let own = self.options_mut();
+        *own = options.or(mem::take(own));
         self
     }
 
     pub(crate) fn watched(mut self, watcher: Arc<dyn Watcher>) -> Self {
-        self.0.watcher = Some(watcher);
+        self.settings_mut().watcher = Some(watcher);
         self
     }
 
-    fn new(name: Name, work: Work) -> Self {
-        Self(Box::new(Node {
+    /// Lets other teardowns wait for this plan's entries, and interrupt it.
+    pub(crate) fn joinable(mut self, subtree: Arc<Subtree>) -> Self {
+        self.settings_mut().subtree = Some(subtree);
+        self
+    }
+
+    /// Runs the code on a worker of its own as soon as the teardown starts, whenever this plan's
+    /// turn is. Nothing waits for it.
+    #[allow(dead_code)]
+    pub(crate) fn meanwhile(mut self, code: impl FnOnce() + Send + 'static) -> Self {
+        self.settings_mut().meanwhile = Mutex::new(Some(Box::new(code)));
+        self
+    }
+
+    /// Whether a step may need its runtime to be driven.
+    pub(crate) fn has_async_steps(&self) -> bool {
+        match &self.content {
+            Content::Batch(batch) => batch.is_async,
+            Content::Members(members) => members.0.iter().any(|it| it.plan.has_async_steps()),
+        }
+    }
+
+    /// Whether it has nothing to run.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.settings.is_none() && matches!(&self.content, Content::Members(it) if it.0.is_empty())
+    }
+
+    fn settings_mut(&mut self) -> &mut Settings {
+        self.settings.get_or_insert_default()
+    }
+
+    #[inline]
+    fn new(name: Name, content: Content) -> Self {
+        Self {
             name,
-            options: Options::new(),
-            watcher: None,
-            work,
-        }))
-    }
-}
-
-impl BoundedTeardown for Plan {
-    fn into_plan(self) -> Plan {
-        self
-    }
-}
-
-impl Drop for Members {
-    // In a loop, since groups can be nested deeper than the stack.
-    fn drop(&mut self) {
-        let mut left = mem::take(&mut self.0);
-        left.reverse();
-        while let Some(mut child) = left.pop() {
-            if let Work::Members(children) = &mut child.plan.0.work {
-                left.extend(children.0.drain(..).rev());
-            }
+            settings: None,
+            content,
         }
     }
 }
@@ -156,7 +168,7 @@ impl Drop for Members {
 impl fmt::Debug for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Plan")
-            .field("name", &self.0.name)
+            .field("name", &self.name)
             .field("timeout", &self.timeout())
             .field("counter", &self.counter())
             .finish_non_exhaustive()

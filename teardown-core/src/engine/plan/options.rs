@@ -1,13 +1,28 @@
+//! The settings of a teardown.
+
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use crate::api::Interrupter;
-use crate::foundation::time::{MILLISECOND, Nanos, SECOND, nanos};
-use crate::report::Counter;
+use crate::engine::run::Run;
+use crate::foundation::time::{Nanos, nanos};
+use crate::report::{Counter, Event};
 
-pub(crate) const DEFAULT_TIMEOUT: Nanos = 25 * SECOND;
-pub(crate) const DEFAULT_RELEASE_GRACE: Nanos = 100 * MILLISECOND;
+/// What becomes of an async step that is still pending at its give-up.
+///
+/// A step that blocks its thread cannot be stopped, whichever is chosen.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OnGiveUp {
+    /// It runs on, and keeps its client, locks and sockets for as long as it does.
+    #[default]
+    Leave,
+    /// It is dropped on a worker, and then its client is. Fields that come after it wait for that as
+    /// they do for a release. The entry is still `Abandoned`, the release still runs once, and a
+    /// step that had not begun is polled once first. An async release is dropped at the end of its
+    /// grace.
+    Cancel,
+}
 
 /// Settings chosen at run time. Each one that is set overrides the outermost value's own.
 ///
@@ -31,6 +46,13 @@ pub struct Options {
     pub(crate) counter: Option<Counter>,
     #[cfg(feature = "tokio")]
     pub(crate) runtime: Option<tokio::runtime::Handle>,
+    pub(crate) name: Option<String>,
+    pub(crate) on_give_up: Option<OnGiveUp>,
+    pub(crate) listeners: Vec<Listener>,
+    pub(crate) progress_every: Option<Nanos>,
+    pub(crate) follows_tokio_clock: bool,
+    /// Whether a signal asked for the shutdown. Child processes may have been sent it too.
+    pub(crate) stopped_by_signal: bool,
     pub(crate) on_start: Option<StartHook>,
 }
 
@@ -74,14 +96,76 @@ impl Options {
         self
     }
 
-    #[cfg(all(feature = "signal", unix))]
-    pub(crate) fn on_start(mut self, hook: Arc<dyn Fn(Interrupter) + Send + Sync>) -> Self {
-        self.on_start = Some(StartHook(hook));
+    /// The name in the report and in logs; the value's own where nothing sets it.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
         self
     }
 
-    /// These options, with `fallback` filling in what they leave unset.
-    pub(crate) fn or(self, fallback: Self) -> Self {
+    /// What becomes of pending async steps at their give-up, where nothing nearer to them says.
+    pub fn on_give_up(mut self, choice: OnGiveUp) -> Self {
+        self.on_give_up = Some(choice);
+        self
+    }
+
+    /// Adds a listener, which is told each [`Event`] in order. This is the hook for metrics.
+    ///
+    /// It is called on a worker, and has had the last event before `close` returns. One that blocks
+    /// or panics holds up no step, and `close` by at most a second an event, within its bound. It
+    /// has no effect in the options of a [`Guard`](crate::Guard) that is nested in another value.
+    ///
+    /// ```
+    /// use teardown_core::progress::Event;
+    /// use teardown_core::{BoundedShutdown, BoundedTeardown, Options};
+    ///
+    /// let options = Options::new().on_event(|event| {
+    ///     if let Event::EntryEnded(entry) = event {
+    ///         println!("{}: {} in {:?}", entry.path(), entry.status(), entry.elapsed());
+    ///     }
+    /// });
+    /// let client = BoundedShutdown::new("client").shutdown(|| ());
+    /// assert!(client.start_teardown_with(options).close().is_clean());
+    /// ```
+    pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        self.listeners.push(Listener(Arc::new(listener)));
+        self
+    }
+
+    /// How often the log and the listeners are told what the teardown is still waiting for, the
+    /// first time too. Where nothing sets it, that is after 1 s and then every 5 s. The shortest
+    /// interval is 1 ms, and `Duration::MAX` turns it off.
+    pub fn progress_every(mut self, interval: Duration) -> Self {
+        self.progress_every = Some(nanos(interval));
+        self
+    }
+
+    /// Makes the teardown follow its tokio runtime's clock, for tests that pause it.
+    ///
+    /// Deadlines and the report's times are then in the runtime's time, which does not jump while a
+    /// step is at work on a thread. So a blocking step that is stuck, or that waits for a tokio
+    /// timer, stops that clock, and is given up in real time. Without a runtime the report has a
+    /// failed entry that says so.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use teardown_core::{BoundedShutdown, BoundedTeardown, Options};
+    ///
+    /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+    /// let drain = async { tokio::time::sleep(Duration::from_secs(3600)).await };
+    /// let client = BoundedShutdown::new("client").shutdown_async(drain);
+    /// let report = client.start_teardown_with(Options::new().tokio_clock()).await;
+    /// assert_eq!(report.elapsed(), Duration::from_secs(25));
+    /// # }
+    /// ```
+    #[cfg(all(feature = "testing", feature = "tokio"))]
+    pub fn tokio_clock(mut self) -> Self {
+        self.follows_tokio_clock = true;
+        self
+    }
+
+    /// These options, with `fallback` filling in what they leave unset. Both keep their listeners.
+    pub(crate) fn or(mut self, fallback: Self) -> Self {
+        self.listeners.extend(fallback.listeners);
         Self {
             timeout: self.timeout.or(fallback.timeout),
             release_grace: self.release_grace.or(fallback.release_grace),
@@ -89,13 +173,29 @@ impl Options {
             counter: self.counter.or(fallback.counter),
             #[cfg(feature = "tokio")]
             runtime: self.runtime.or(fallback.runtime),
+            name: self.name.or(fallback.name),
+            on_give_up: self.on_give_up.or(fallback.on_give_up),
+            listeners: self.listeners,
+            progress_every: self.progress_every.or(fallback.progress_every),
+            follows_tokio_clock: self.follows_tokio_clock || fallback.follows_tokio_clock,
+            stopped_by_signal: self.stopped_by_signal || fallback.stopped_by_signal,
             on_start: self.on_start.or(fallback.on_start),
         }
     }
 }
 
 #[derive(Clone)]
-pub(crate) struct StartHook(pub(crate) Arc<dyn Fn(Interrupter) + Send + Sync>);
+pub(crate) struct Listener(pub(crate) Arc<dyn Fn(&Event) + Send + Sync>);
+
+impl fmt::Debug for Listener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Listener")
+    }
+}
+
+/// Called on the caller, once the teardown has started.
+#[derive(Clone)]
+pub(crate) struct StartHook(pub(crate) Arc<dyn Fn(Weak<Run>) + Send + Sync>);
 
 impl fmt::Debug for StartHook {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

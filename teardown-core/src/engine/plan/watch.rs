@@ -1,4 +1,4 @@
-//! Follows a plan to its physical end, which may come long after its report.
+//! Follows a plan until its last step has returned, which may be long after its report.
 
 use std::sync::Arc;
 
@@ -16,6 +16,9 @@ pub(crate) trait Watcher: Send + Sync {
 }
 
 /// A watcher, and the count of what it still waits for.
+///
+/// Invariant: `live` counts each track that has not returned and each [`Hold`], and never rises
+/// from zero.
 pub(crate) struct Watch {
     watcher: Arc<dyn Watcher>,
     live: AtomicUsize,

@@ -1,4 +1,5 @@
-//! What a body sees of its teardown: it announces each stage here, and hands over each result.
+//! What the code of a track sees of its teardown. It announces each step here, and hands over each
+//! result.
 
 use std::fmt;
 use std::future::Future;
@@ -7,83 +8,48 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Run;
-use super::layout::{Layout, Lot};
+use super::inspection::{Hint, Inspector};
 use super::state::State;
-use crate::engine::plan::batch::{AsyncBody, Body, BoxFuture, Kind};
-use crate::engine::plan::watch::Hold;
-use crate::engine::plan::{Member, Plan};
-use crate::foundation::time::{MILLISECOND, Nanos};
-use crate::foundation::unwind::{Panic, catch, catch_async, contain};
-use crate::pool::{WorkerName, current_worker};
-use crate::report::error::{Cause, Failure};
-use crate::report::{Report, Status, TeardownError};
-use crate::schedule::{ItemId, Track};
+use super::task::unless_cancelled;
+use super::tracks::Cursor;
+use crate::engine::plan::batch::{Body, BoxFuture};
+use crate::foundation::thread_state::OsThread;
+use crate::foundation::unwind::{Panic, catch, catching, contain};
+use crate::pool::Lane;
+use crate::report::cause::Cause;
+use crate::report::{Status, StuckAt};
+use crate::schedule::policy::remaining;
 use crate::step::kind::StepKind;
 use crate::step::outcome::{BoxError, Outcome};
-
-/// The most that is taken off `remaining`.
-const MAX_MARGIN: Nanos = 50 * MILLISECOND;
 
 /// A step's value, or the error that `?` ended it with.
 pub type StepResult = Result<Outcome, BoxError>;
 
-/// Where a track has got to.
-pub(crate) struct Cursor {
-    pub(crate) item: ItemId,
-    pub(crate) track: Track,
-    pub(crate) stage: StepKind,
-    pub(crate) since: Nanos,
-    pub(crate) time_left: Nanos,
-    pub(crate) told_late: bool,
-}
-
-impl Cursor {
-    pub(crate) fn new(item: ItemId, track: Track) -> Self {
-        Self {
-            item,
-            track,
-            stage: StepKind::Handle,
-            since: 0,
-            time_left: 0,
-            told_late: false,
-        }
-    }
-
-    /// Whether the stage's times go in the entry. What a release drops is seldom the client.
-    #[inline]
-    pub(crate) fn is_timed(&self) -> bool {
-        !matches!(
-            (self.stage, self.track),
-            (StepKind::Handle, _) | (StepKind::Drop, Track::Aside)
-        )
-    }
-}
-
 /// One track of one client, as it runs.
 pub struct StepContext {
-    pub(crate) run: Arc<Run>,
-    pub(crate) lot: Arc<Lot>,
-    pub(crate) cursor: Cursor,
-    shutdown_failed: bool,
+    pub(super) run: Arc<Run>,
+    pub(super) cursor: Cursor,
+    /// Set once the shutdown has failed or been cancelled.
+    skips_wait: bool,
+    inspector: Option<Arc<Inspector>>,
 }
 
 impl StepContext {
     /// Begins a step. False if it is to be skipped.
     #[inline]
-    pub fn begin(&mut self, stage: StepKind) -> bool {
-        if stage == StepKind::AwaitTermination && self.shutdown_failed {
+    pub fn begin(&mut self, step: StepKind) -> bool {
+        if step == StepKind::AwaitTermination && self.skips_wait {
             return false;
         }
-        if self.cursor.stage != stage {
-            self.update(|state, cursor| state.move_to(cursor, stage));
+        if self.cursor.step != step {
+            self.move_to(step);
         }
         true
     }
 
     /// The time that the step had when it began, less a margin in which to answer.
     pub fn remaining(&self) -> Duration {
-        let left = self.cursor.time_left;
-        Duration::from_nanos(left - MAX_MARGIN.min(left / 20))
+        Duration::from_nanos(remaining(self.cursor.time_left))
     }
 
     /// Runs the step that was begun.
@@ -135,14 +101,22 @@ impl StepContext {
         H: Send + 'static,
         W: Clone + Send + Sync + 'static,
     {
-        self.arm_with(handle.map(|handle| Body::Async(bind_async(handle, with.clone(), release))));
+        let body = handle.map(|handle| (handle, with.clone()));
+        self.arm_with(body.map(|(handle, with)| {
+            Body::of_async(move |context| {
+                Box::pin(async move {
+                    let result = catching(release(handle, &with, context)).await;
+                    context.read_panic(result);
+                })
+            })
+        }));
     }
 
     /// Runs the release unless a give-up has taken it, and begins the drop.
     #[inline]
     pub fn finish(&mut self) {
         if let Some(release) = self.end_steps() {
-            let left_over = release.start(self);
+            let left_over = release.run_if_sync(self);
             debug_assert!(left_over.is_none(), "an async release needs an async body");
             self.begin(StepKind::Drop);
         }
@@ -151,7 +125,7 @@ impl StepContext {
     /// Runs the release unless a give-up has taken it, and begins the drop.
     pub async fn finish_async(&mut self) {
         if let Some(release) = self.end_steps() {
-            if let Some(release) = release.start(self) {
+            if let Some(release) = release.run_if_sync(self) {
                 self.guard_async(release).await;
             }
             self.begin(StepKind::Drop);
@@ -160,100 +134,111 @@ impl StepContext {
 }
 
 impl StepContext {
-    pub(crate) fn new(run: Arc<Run>, lot: Arc<Lot>, cursor: Cursor) -> Self {
+    #[inline]
+    pub(super) fn new(run: Arc<Run>, cursor: Cursor) -> Self {
         Self {
             run,
-            lot,
             cursor,
-            shutdown_failed: false,
+            skips_wait: false,
+            inspector: None,
         }
     }
 
-    /// Runs a sync track, or hands back the body of an async one.
     #[inline]
-    pub(crate) fn start(&mut self, lot: &Lot) -> Option<AsyncBody> {
-        match self.cursor.track {
-            Track::Main => lot.batch.mains.start(self.index(), self),
-            Track::Aside => self.take_release()?.start(self),
-        }
+    pub(super) fn into_cursor(mut self) -> Cursor {
+        self.drop_inspector();
+        self.cursor
+    }
+
+    pub(crate) fn has_release(&self) -> bool {
+        self.cursor.placed.batch.steps.release
     }
 
     /// Reports a panic outside the steps, which is to say in a drop.
     #[inline]
     pub(crate) fn guard(&mut self, body: impl FnOnce(&mut Self)) {
-        if let Err(panic) = catch(|| body(self)) {
-            self.fail(panic.into());
-        }
+        let result = catch(|| body(self));
+        self.read_panic(result);
     }
 
+    /// Like [`guard`](Self::guard), for a body that goes on after a step of its own is cancelled.
     pub(crate) async fn guard_async(
         &mut self,
         body: impl for<'a> FnOnce(&'a mut Self) -> BoxFuture<'a>,
     ) {
-        if let Err(panic) = catch_async(body(self)).await {
-            self.fail(panic.into());
+        let result = catching(body(self)).await;
+        self.read_panic(result);
+    }
+
+    /// Runs a body that is one step, and so is dropped as a whole if that is cancelled.
+    pub(crate) async fn run_body(
+        &mut self,
+        body: impl for<'a> FnOnce(&'a mut Self) -> BoxFuture<'a>,
+    ) {
+        let mut body = body(self);
+        let result = unless_cancelled(catching(&mut body)).await;
+        let dropped = catch(|| drop(body));
+        match result {
+            Some(result) => self.read_panic(result),
+            None => self.note_cancelled(),
         }
+        self.read_panic(dropped);
     }
 
-    /// Runs a plan in this client's place, in what is left of its time.
-    pub(crate) fn run_in_place(&mut self, plan: Plan) {
-        let mut scope = self.lot.scope.clone();
-        let mut layout = Layout::default();
-        self.update(|state, cursor| {
-            let node = state.schedule.node_of(cursor.item);
-            scope.reported &= !state.schedule.is_settled(node);
-            layout.defer(node, vec![Member::new(None, plan)], scope);
-            layout.place_children(state);
-            state.schedule.start_children(node);
-        });
-    }
-
-    /// Puts another teardown's entries in this client's place.
-    pub(crate) fn adopt(&mut self, other: &Run, report: &Report) {
-        let shift = other.started_after(&self.run);
-        self.update(|state, cursor| {
-            if state.schedule.is_on_time(cursor.item, cursor.track) {
-                let node = state.schedule.node_of(cursor.item);
-                state.ledger.adopt(node, report.clone(), shift);
-            }
-        });
-    }
-
-    /// Keeps whoever watches this client waiting for work that it hands elsewhere.
-    pub(crate) fn hold(&self) -> Option<Hold> {
-        self.lot.scope.watch.as_ref()?.hold()
-    }
-
-    /// Polls a step while its runtime lives. `None`, and reported, if the runtime went first.
+    /// Polls a step and then drops it. `None` if it was cancelled, or if its runtime shut down first,
+    /// which is reported.
     pub(crate) async fn poll_step<F: Future>(
         &mut self,
         step: F,
     ) -> Option<Result<F::Output, Panic>> {
-        let runtime = &self.lot.scope.runtime;
+        let runtime = &self.cursor.placed.scope.runtime;
         let mut step = pin!(Some(step));
-        match runtime
-            .while_alive(catch_async(step.as_mut().as_pin_mut()?))
-            .await
-        {
-            // A poll that was under way during the shutdown.
-            Ok(Err(_)) if runtime.is_gone() => {}
-            Ok(result) => return Some(result),
-            Err(_) => {}
+        let polled = {
+            let polling = pin!(runtime.while_alive(catching(step.as_mut().as_pin_mut()?)));
+            unless_cancelled(polling).await
+        };
+        let result = match polled {
+            // The poll may have been under way during the runtime's shutdown.
+            Some(Some(result)) if result.is_ok() || !runtime.is_gone() => Some(result),
+            Some(_) => {
+                self.fail(Cause::new(
+                    Status::Abandoned,
+                    "its tokio runtime had shut down",
+                ));
+                None
+            }
+            None => {
+                self.note_cancelled();
+                None
+            }
+        };
+        match (result, catch(|| step.set(None))) {
+            (Some(Err(first)), Err(second)) => {
+                self.fail(first.into());
+                Some(Err(second))
+            }
+            (result, dropped) => {
+                self.read_panic(dropped);
+                result
+            }
         }
-        let detail = "its tokio runtime had shut down";
-        self.fail(Cause::new(Status::Abandoned, detail));
-        self.guard(|_| step.set(None));
-        None
     }
 
     #[inline]
     pub(crate) fn read(&mut self, result: Result<StepResult, Panic>) {
         let cause = match result {
-            Ok(result) => (result.unwrap_or_else(Outcome::error)).into_cause(self.cursor.stage),
+            Ok(result) => (result.unwrap_or_else(Outcome::error)).into_cause(self.cursor.step),
             Err(panic) => Some(panic.into()),
         };
         if let Some(cause) = cause {
             self.fail(cause);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn read_panic(&mut self, result: Result<(), Panic>) {
+        if let Err(panic) = result {
+            self.fail(panic.into());
         }
     }
 
@@ -267,37 +252,75 @@ impl StepContext {
 
     #[cold]
     pub(crate) fn fail(&mut self, cause: Cause) {
-        let (stage, status) = (self.cursor.stage, cause.status);
-        self.shutdown_failed |= stage == StepKind::Shutdown;
-        let batch = &self.lot.batch;
-        let has_wait = batch.stages.wait || matches!(batch.kind, Kind::Deferred { .. });
+        let (step, status) = (self.cursor.step, cause.status);
+        self.skips_wait |= step == StepKind::Shutdown;
+        let batch = &self.cursor.placed.batch;
+        let has_wait = batch.steps.wait || batch.kind.makes_a_plan();
         let wait_is_lost =
-            has_wait && matches!(stage, StepKind::Shutdown | StepKind::AwaitTermination);
+            has_wait && matches!(step, StepKind::Shutdown | StepKind::AwaitTermination);
         self.record_failure(cause, wait_is_lost || status.is_out_of_time());
     }
 
+    /// Says what this track is waiting for, until its steps have ended. `inspector` is called on
+    /// another worker, and must not block. With `None` the step itself is inspected.
+    #[allow(dead_code)]
+    pub(crate) fn inspect_with(
+        &mut self,
+        inspector: impl Fn() -> Option<StuckAt> + Send + Sync + 'static,
+    ) {
+        let inspector: Arc<Inspector> = Arc::new(inspector);
+        self.set_hint(Hint::Ask(Arc::downgrade(&inspector)));
+        self.inspector = Some(inspector);
+    }
+
+    /// Says that this track waits for that thread, which is the one to inspect.
+    #[allow(dead_code)]
+    pub(crate) fn inspect_thread(&mut self, thread: OsThread) {
+        self.set_hint(Hint::Thread(thread));
+    }
+
+    /// The wait is ending because the task that it waited for was aborted.
+    #[allow(dead_code)]
+    pub(crate) fn note_aborted(&mut self) {
+        self.cursor.was_aborted = true;
+    }
+
+    /// Whether a signal asked for this shutdown. Child processes may have been sent it too.
+    #[allow(dead_code)]
+    pub(crate) fn was_stopped_by_signal(&self) -> bool {
+        self.run.stopped_by_signal
+    }
+
+    fn set_hint(&mut self, hint: Hint) {
+        let Cursor {
+            item, track, step, ..
+        } = self.cursor;
+        let mut state = self.run.state.lock();
+        if !state.schedule.is_retired() {
+            state.inspections.set_hint(item, track, step, hint);
+        }
+    }
+
+    fn note_cancelled(&mut self) {
+        (self.skips_wait, self.cursor.skips_late_warning) = (true, true);
+    }
+
+    #[inline]
+    fn drop_inspector(&mut self) {
+        if let Some(inspector) = self.inspector.take() {
+            self.guard(|_| drop(inspector));
+        }
+    }
+
     fn record_failure(&mut self, cause: Cause, may_be_alive: bool) {
-        let (stage, status) = (self.cursor.stage, cause.status);
-        let failure = Failure {
-            cause,
-            step: stage.step(),
-            waited: self.run.elapsed().saturating_sub(self.cursor.since),
-            thread: current_worker().map(WorkerName::as_str),
-        };
-        let error = TeardownError::new(self.lot.path(self.cursor.item), failure);
-        self.update(|state, cursor| state.fail(cursor, error.clone(), may_be_alive));
-        if let (Some(watch), false) = (&self.lot.scope.watch, status.is_out_of_time()) {
+        let is_out_of_time = cause.status.is_out_of_time();
+        let inspector = self.inspector.as_ref().filter(|_| is_out_of_time);
+        let stuck_at = inspector.and_then(|inspect| catch(|| inspect()).ok()?);
+        let error = self.update(|state, cursor| state.fail(cursor, cause, may_be_alive, stuck_at));
+        if let (Some(watch), false) = (&self.cursor.placed.scope.watch, is_out_of_time) {
             watch.failed(&error);
         }
         contain(|| drop(error));
-    }
-
-    /// Everything that the track owned has been dropped.
-    #[inline]
-    pub(crate) fn leave_watch(&self) {
-        if let Some(watch) = &self.lot.scope.watch {
-            watch.leave();
-        }
     }
 
     fn read_handle<H>(&mut self, result: Result<Result<H, BoxError>, Panic>) -> Option<H> {
@@ -313,74 +336,64 @@ impl StepContext {
 
     fn arm_with(&mut self, release: Option<Body>) {
         let has_handle = release.is_some();
-        let mut releases = self.lot.batch.releases.lock();
-        releases.resize_with(self.lot.batch.len, || None);
-        releases[self.index()] = release;
-        drop(releases);
-        self.update(|state, cursor| state.schedule.arm(cursor.item, has_handle));
+        if let Some(release) = release {
+            self.cursor
+                .placed
+                .batch
+                .releases
+                .lock()
+                .insert(self.index(), release);
+        }
+        self.update(|state, cursor| state.set_handle(cursor, has_handle));
+    }
+
+    fn move_to(&mut self, step: StepKind) {
+        self.update(|state, cursor| state.move_to(cursor, step));
     }
 
     /// Moves on to the release if it is this track's to run, and else to the drop.
     #[inline]
     fn end_steps(&mut self) -> Option<Body> {
-        let batch = &self.lot.batch;
-        if self.cursor.stage == StepKind::Drop || !(batch.needs_drop || batch.stages.release) {
+        let batch = &self.cursor.placed.batch;
+        if self.cursor.step == StepKind::Drop || !(batch.needs_drop || batch.steps.release) {
             return None;
         }
-        let releases_here = self.update(|state, cursor| {
-            let releases_here = state.schedule.take_release(cursor.item);
-            let next = if releases_here {
-                StepKind::Release
-            } else {
-                StepKind::Drop
-            };
-            state.move_to(cursor, next);
-            releases_here
-        });
-        releases_here.then(|| self.take_release())?
+        self.begin_release_or_drop()
     }
 
-    fn take_release(&self) -> Option<Body> {
-        self.lot.batch.releases.lock()[self.index()].take()
+    fn begin_release_or_drop(&mut self) -> Option<Body> {
+        self.update(State::end_steps);
+        self.drop_inspector();
+        (self.cursor.step == StepKind::Release).then(|| self.take_release())?
+    }
+
+    pub(super) fn take_release(&self) -> Option<Body> {
+        self.cursor
+            .placed
+            .batch
+            .releases
+            .lock()
+            .remove(self.index())
     }
 
     #[inline]
     fn index(&self) -> usize {
-        self.cursor.item - self.lot.first_item
+        self.cursor.item - self.cursor.placed.first_item
     }
 
-    pub(crate) fn update<R>(&mut self, change: impl FnOnce(&mut State, &mut Cursor) -> R) -> R {
+    pub(super) fn update<R>(&mut self, change: impl FnOnce(&mut State, &mut Cursor) -> R) -> R {
         self.run.update(|state| {
-            state.attended = true;
+            state.worker_at_hand = Some(Lane::Steps);
             change(state, &mut self.cursor)
         })
     }
 }
 
-/// An async body that owns `with`, and drops it after the item even if that drop panics.
-pub(crate) fn bind_async<T, W>(
-    item: T,
-    with: W,
-    body: impl for<'a> FnOnce(T, &'a W, &'a mut StepContext) -> BoxFuture<'a> + Send + 'static,
-) -> AsyncBody
-where
-    T: Send + 'static,
-    W: Send + Sync + 'static,
-{
-    Box::new(move |context| {
-        Box::pin(async move {
-            if let Err(panic) = catch_async(body(item, &with, context)).await {
-                context.fail(panic.into());
-            }
-        })
-    })
-}
-
 impl fmt::Debug for StepContext {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("StepContext")
-            .field("path", &self.lot.path(self.cursor.item))
-            .field("stage", &self.cursor.stage)
+            .field("path", &self.cursor.placed.path(self.cursor.item))
+            .field("step", &self.cursor.step)
             .finish_non_exhaustive()
     }
 }

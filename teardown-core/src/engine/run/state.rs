@@ -1,350 +1,336 @@
-//! All that a teardown keeps under its one lock. Nothing here runs client code.
+//! All that a teardown keeps under its one lock, and what follows each change to it.
+//!
+//! Nothing that takes a `State` runs client code, reads a clock of its own or starts a thread, so
+//! the simulation drives the same code as the workers do.
 
+use std::collections::BTreeMap;
 use std::mem;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::Waker;
+use std::time::Instant;
 
-use super::context::Cursor;
-use super::crew::{Crew, Job};
-use super::held::Held;
-use super::layout::{Layout, Lot, Scope, spec_of};
-use super::lease::Lease;
-use super::ledger::Ledger;
-use super::notices::{Audience, Notice, Notices};
-use super::sparse::Sparse;
+use super::Run;
+use super::inspection::Inspections;
+use super::job_queue::{Job, JobQueue, OwnerId};
+use super::layout::{Layout, spec_of};
+use super::placed_batch::{PlacedBatch, Scope};
+use super::report_builder::ReportBuilder;
+use super::subtree::Subtree;
 use super::task::Task;
+use crate::engine::events::{EventQueues, Sink, TeardownEvent};
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::Kind;
-use crate::engine::plan::options::DEFAULT_RELEASE_GRACE;
-use crate::engine::tokio::StallProbe;
+use crate::engine::tokio::TokioClock;
+use crate::foundation::slots::Slots;
 use crate::foundation::time::Nanos;
-use crate::pool::{AlarmKey, Lane, WorkerName, current_worker};
-use crate::report::error::{Cause, Failure};
-use crate::report::{Report, Status, TeardownError};
-use crate::schedule::{Effect, ItemId, ROOT, Schedule, Track};
-use crate::step::kind::StepKind;
+use crate::pool::{AlarmKey, Lane, Request, Share, pool};
+use crate::report::{EntryPath, Name, Report, WorkerName};
+use crate::schedule::policy::{DEFAULT_RELEASE_GRACE, FIRST_PROGRESS, PROGRESS_INTERVAL};
+use crate::schedule::{ItemId, NodeId, ROOT, Schedule, SinkId, Track};
 
-pub(crate) struct State {
-    pub(crate) schedule: Schedule,
-    pub(crate) ledger: Ledger,
-    /// By [`Lane`].
-    pub(crate) crews: [Crew; 2],
-    pub(crate) notices: Notices,
-    pub(crate) held: Held,
-    /// By [`Track`], those that have been pending. Kept here so that one whose waker is dropped stays
-    /// alive like any stuck step, and its client is not dropped by whoever dropped the waker.
-    pub(crate) tasks: [Sparse<Arc<Task>>; 2],
-    /// For releases that run aside: their worker, and when their stage began.
-    asides: Sparse<(Option<&'static WorkerName>, Nanos)>,
-    pub(crate) has_async_steps: bool,
-    pub(crate) stall: StallProbe,
-    pub(crate) alarm: Option<(Nanos, AlarmKey)>,
-    /// Set during an update by a worker that stays with this teardown.
-    pub(crate) attended: bool,
-    /// Whether `close` may return.
-    pub(crate) finished: bool,
-    pub(crate) wakers: Vec<Waker>,
+/// The owner of the jobs that a teardown does for itself. The sinks come next, and then the fields.
+pub(super) const HOUSEKEEPING: OwnerId = 0;
+
+pub(super) fn owner_of_sink(sink: SinkId) -> OwnerId {
+    HOUSEKEEPING + 1 + sink
 }
 
-/// A job that a worker has taken.
-pub(crate) enum Claim {
-    Track(Arc<Lot>, Cursor),
-    Poll(Arc<Task>),
-    Notice(Notice, Option<Lease>),
+/// A teardown is running, then has its `report`, then `is_finished`, and then, if any step is still
+/// stuck, is retired.
+///
+/// Invariants:
+///
+/// - The schedule has no effects left whenever the lock is free.
+/// - `live_tracks` counts the tracks that are queued, running or asleep, given up or not.
+/// - A job or a track needs nothing from the schedule or the builder once it is late.
+pub(crate) struct State {
+    pub(crate) schedule: Schedule,
+    pub(super) builder: ReportBuilder,
+    /// By [`Lane`].
+    pub(super) jobs: [JobQueue; 2],
+    pub(super) events: EventQueues,
+    pub(super) inspections: Inspections,
+    pub(super) subtrees: BTreeMap<NodeId, (Arc<Subtree>, EntryPath)>,
+    /// By [`Track`], those that have been pending. They are kept here so that one whose waker is
+    /// dropped stays alive like any stuck step, and whoever dropped the waker drops no client.
+    pub(super) tasks: [Slots<Arc<Task>>; 2],
+    /// For release tracks: the worker, and when the step began.
+    pub(super) release_tracks: Slots<(Option<&'static WorkerName>, Nanos)>,
+    pub(super) live_tracks: usize,
+    /// The nodes that were given up as a whole, and how many jobs to visit their items are open.
+    pub(super) large_give_ups: Vec<NodeId>,
+    pub(super) open_visits: usize,
+    last_owner: OwnerId,
+
+    pub(super) run: Weak<Run>,
+    pub(super) name: Name,
+    pub(super) timeout: Nanos,
+    pub(super) started: Instant,
+    /// For a plan that arrived after its place in a report was settled. Its give-ups are old news.
+    pub(super) is_late_plan: bool,
+    pub(super) has_async_steps: bool,
+    pub(super) was_interrupted: bool,
+    /// Whether dropping the builder, the sinks or the report could run a client's code.
+    pub(super) holds_foreign_values: bool,
+
+    pub(crate) report: Option<Report>,
+    pub(super) total_entries: Option<usize>,
+    pub(super) has_sent_finished: bool,
+    /// Whether `close` may return.
+    pub(crate) is_finished: bool,
+    /// Whether anybody can still ask for the report.
+    pub(super) has_handle: bool,
+    pub(super) wakers: Vec<Waker>,
+
+    real_now: Nanos,
+    pub(super) tokio_clock: Option<TokioClock>,
+    /// The tracks that are on a worker. Kept only for tokio's clock.
+    pub(super) tracks_on_workers: Vec<(ItemId, Track)>,
+    pub(super) alarm: Option<(Nanos, AlarmKey)>,
+    /// Set during an update by a worker that stays with this teardown: the lane that it serves.
+    pub(super) worker_at_hand: Option<Lane>,
+    after_unlock: Vec<Box<dyn FnOnce() + Send>>,
+}
+
+/// What a teardown is started with, beside its plan.
+pub(crate) struct Setup {
+    pub(crate) run: Weak<Run>,
+    pub(crate) scope: Scope,
+    pub(crate) timeout: Nanos,
+    pub(crate) started: Instant,
+    /// How much of the timeout had passed before there was a plan.
+    pub(crate) already_spent: Nanos,
+    pub(crate) is_late_plan: bool,
+    /// The log, and then the listeners.
+    pub(crate) sinks: Vec<Arc<dyn Sink>>,
+    pub(crate) tokio_clock: Option<TokioClock>,
+}
+
+/// What the state asks for after a change.
+pub(crate) struct FollowUp {
+    /// How many workers to request, by [`Lane`] and then by share.
+    pub(super) workers: [[usize; 2]; 2],
+    is_late: bool,
+    /// Whether `close` may return, for the first time.
+    pub(crate) finishes: bool,
+    /// When, in real time, the state must next be brought up to date.
+    pub(crate) wake_at: Option<Nanos>,
+}
+
+impl FollowUp {
+    /// Each kind of request for workers, with how many of them to make.
+    pub(crate) fn requests(&self) -> impl Iterator<Item = (Request, usize)> {
+        let lanes = [Lane::Releases, Lane::Steps].into_iter();
+        let kinds = lanes.flat_map(|lane| [(lane, Share::First), (lane, Share::Further)]);
+        let counted = kinds.map(|(lane, share)| {
+            let request = Request {
+                lane,
+                share,
+                is_late: self.is_late,
+            };
+            (request, self.workers[lane as usize][share as usize])
+        });
+        counted.filter(|&(_, count)| count > 0)
+    }
 }
 
 impl State {
-    /// The plan at time zero, with its first jobs decided.
-    pub(crate) fn start(plan: Plan, timeout: Nanos, audience: Audience) -> Self {
-        let name = plan.0.name.clone();
-        let grace = plan
-            .0
-            .options
-            .release_grace
-            .unwrap_or(DEFAULT_RELEASE_GRACE);
+    /// The plan with its first jobs decided. Its timeout must be set.
+    pub(crate) fn start(plan: Plan, setup: Setup) -> Self {
+        let options = plan.options();
+        let grace = options.and_then(|it| it.release_grace);
+        let progress_every = options.and_then(|it| it.progress_every);
+        let root = spec_of(&plan, setup.scope.on_give_up);
+        let mut schedule = Schedule::new(&root, grace.unwrap_or(DEFAULT_RELEASE_GRACE));
+        let events = EventQueues::new(setup.sinks.into_iter(), &mut schedule);
+        if events.sinks().any(Sink::wants_progress) {
+            let first = progress_every.unwrap_or(FIRST_PROGRESS);
+            schedule.want_progress(first, progress_every.unwrap_or(PROGRESS_INTERVAL));
+        }
+        let (sinks, holds_foreign_values) =
+            (events.sinks().len(), events.sinks().any(Sink::is_awaited));
         let mut state = Self {
-            schedule: Schedule::new(&spec_of(&plan), grace),
-            ledger: Ledger::new(name.clone(), timeout),
-            crews: Default::default(),
-            notices: Notices::new(audience),
-            held: Held::default(),
-            tasks: [Sparse::new(), Sparse::new()],
-            asides: Sparse::new(),
+            schedule,
+            builder: ReportBuilder::default(),
+            jobs: Default::default(),
+            inspections: Inspections::default(),
+            subtrees: BTreeMap::new(),
+            tasks: Default::default(),
+            release_tracks: Slots::default(),
+            live_tracks: 0,
+            large_give_ups: Vec::new(),
+            open_visits: 0,
+            last_owner: owner_of_sink(sinks),
+            run: setup.run,
+            name: plan.name.clone(),
+            timeout: setup.timeout,
+            started: setup.started,
+            is_late_plan: setup.is_late_plan,
             has_async_steps: false,
-            stall: StallProbe::default(),
-            alarm: None,
-            attended: false,
-            finished: false,
+            was_interrupted: false,
+            holds_foreign_values,
+            events,
+            report: None,
+            total_entries: None,
+            has_sent_finished: false,
+            is_finished: false,
+            has_handle: true,
             wakers: Vec::new(),
+            real_now: 0,
+            tokio_clock: setup.tokio_clock,
+            tracks_on_workers: Vec::new(),
+            alarm: None,
+            worker_at_hand: None,
+            after_unlock: Vec::new(),
         };
-        let mut layout = Layout::default();
-        layout.place(&mut state, ROOT, plan, Scope::outermost(name));
-        layout.place_children(&mut state);
-        state.post(Notice::OpenSpan);
-        state.schedule.start();
+        let mut layout = Layout::new(&mut state);
+        layout.place(ROOT, plan, setup.scope);
+        layout.finish(|state| state.schedule.start(setup.already_spent));
         state
     }
 
+    /// Says that the teardown has started. It is apart from [`start`](Self::start) so that the
+    /// time spent on the layout does not count against the sinks.
+    pub(crate) fn announce(&mut self, real_now: Nanos) {
+        self.move_clock(real_now);
+        self.emit(&TeardownEvent::Opening, None);
+        self.emit(&TeardownEvent::Started, None);
+    }
+
+    /// Brings the teardown up to the present. Call it before any other change.
     #[inline]
-    pub(crate) fn crew(&mut self, lane: Lane) -> &mut Crew {
-        &mut self.crews[lane as usize]
-    }
-
-    pub(crate) fn final_report(&self) -> Option<Report> {
-        self.ledger
-            .report
-            .as_ref()
-            .filter(|_| self.finished)
-            .cloned()
-    }
-
-    /// Acts on what the schedule has decided.
-    #[inline]
-    pub(crate) fn absorb(&mut self) {
-        if !self.schedule.effects.is_empty() {
-            self.apply_effects();
-        }
-        if self.held.is_due(&self.schedule, &self.notices) {
-            for node in self.held.take() {
-                let items = self.schedule.items(node);
-                self.crew(Lane::Steps).push(Job::Mains(items));
-            }
-        }
-        if self.ledger.report.is_none() && self.schedule.is_settled(ROOT) {
-            self.ledger.close(&self.schedule);
-            self.post(Notice::CloseSpan);
-        }
-    }
-
-    pub(crate) fn post(&mut self, notice: Notice) {
-        self.post_about(None, notice);
-    }
-
-    fn post_about(&mut self, item: Option<ItemId>, notice: Notice) {
-        let watch = item.and_then(|item| self.lot(item).scope.watch.clone());
-        if self
-            .notices
-            .push(notice, watch.as_ref(), self.schedule.now())
-        {
-            self.crew(Lane::Urgent).push(Job::Notice);
-        }
-    }
-
-    /// The next job for a worker of the lane. A worker that is exempt from the cap takes no steps.
-    #[inline]
-    pub(crate) fn claim(&mut self, worker_lane: Lane) -> Option<(Lane, Claim)> {
+    pub(crate) fn advance(&mut self, real_now: Nanos) {
+        self.move_clock(real_now);
         self.absorb();
-        let (lane, job) = match self.crew(Lane::Urgent).take() {
-            Some(job) => (Lane::Urgent, job),
-            None if worker_lane == Lane::Steps => (Lane::Steps, self.crew(Lane::Steps).take()?),
-            None => return None,
+    }
+
+    #[inline]
+    fn move_clock(&mut self, real_now: Nanos) {
+        self.real_now = self.real_now.max(real_now);
+        let now = match &mut self.tokio_clock {
+            None => real_now,
+            Some(clock) => clock.read(self.real_now, self.schedule.next_change()),
         };
-        self.attended = true;
-        let claim = match job {
-            Job::Mains(items) => self.begin(items.start, Track::Main),
-            Job::Release(item) => self.begin(item, Track::Aside),
-            Job::Notice => {
-                let (notice, lease) = self.notices.take()?;
-                Claim::Notice(notice, lease)
-            }
-            Job::Poll(task) => {
-                self.note_worker(task.item, task.track);
-                Claim::Poll(task)
-            }
-        };
-        Some((lane, claim))
+        self.schedule.advance(now);
     }
 
-    /// Ends the cursor's stage and begins the next.
-    pub(crate) fn move_to(&mut self, cursor: &mut Cursor, stage: StepKind) {
-        self.leave_stage(cursor);
-        self.enter_stage(cursor, stage);
-    }
-
+    /// Call it after every change.
     #[inline]
-    pub(crate) fn end(&mut self, cursor: &mut Cursor) {
-        if cursor.stage != StepKind::Drop {
-            self.move_to(cursor, StepKind::Drop);
+    pub(crate) fn follow_up(&mut self) -> FollowUp {
+        self.absorb();
+        let finishes = !self.is_finished && self.schedule.may_close_return();
+        if finishes {
+            self.finish();
         }
-        self.leave_stage(cursor);
-        self.schedule.end(cursor.item, cursor.track);
-    }
-
-    pub(crate) fn fail(&mut self, cursor: &mut Cursor, error: TeardownError, may_be_alive: bool) {
-        let late = !self.schedule.is_on_time(cursor.item, cursor.track);
-        if late {
-            cursor.told_late = true;
-        } else {
-            self.ledger.fail(cursor.item, error.clone(), may_be_alive);
+        let mut holds_end_at = None;
+        if self.events.has_holds() {
+            holds_end_at = self.end_holds_of_stuck_log();
         }
-        self.post_about(Some(cursor.item), Notice::Failure { error, late });
-    }
 
-    #[inline]
-    fn lot(&self, item: ItemId) -> &Arc<Lot> {
-        let lot = &self.ledger.lots[self.schedule.node_of(item)];
-        lot.as_ref().expect("a node with items has a lot")
-    }
-
-    #[inline]
-    fn begin(&mut self, item: ItemId, track: Track) -> Claim {
-        let lot = Arc::clone(self.lot(item));
-        let stage = match track {
-            Track::Main => lot.first_stage(),
-            Track::Aside => StepKind::Release,
-        };
-        let mut cursor = Cursor::new(item, track);
-        // Its give-up was no news, so its end is none either.
-        cursor.told_late =
-            matches!(lot.batch.kind, Kind::Plain) && !self.schedule.is_on_time(item, track);
-        self.enter_stage(&mut cursor, stage);
-        self.note_worker(item, track);
-        Claim::Track(lot, cursor)
-    }
-
-    #[inline]
-    fn note_worker(&mut self, item: ItemId, track: Track) {
-        if track == Track::Aside {
-            self.asides.slot(item).get_or_insert_default().0 = current_worker();
-        } else if self.schedule.is_on_time(item, track) {
-            if let Some(entry) = self.ledger.entry(item) {
-                entry.set_worker(current_worker());
-            }
+        // A worker for steps also takes releases, and not the other way round.
+        let (now, at_hand) = (self.real_now, self.worker_at_hand.take());
+        let [releases, steps] = &mut self.jobs;
+        let workers = [
+            releases.workers_needed(now, at_hand.is_some()),
+            steps.workers_needed(now, at_hand == Some(Lane::Steps)),
+        ];
+        let checks = earliest(releases.next_check(), steps.next_check());
+        let change = earliest(self.schedule.next_change(), holds_end_at);
+        if self.tokio_clock.is_some() {
+            self.drive_tokio_clock(change);
+        }
+        FollowUp {
+            workers,
+            is_late: self.has_sent_finished,
+            finishes,
+            wake_at: earliest(checks, self.real_time_of(change)),
         }
     }
 
-    #[inline]
-    fn enter_stage(&mut self, cursor: &mut Cursor, stage: StepKind) {
-        let now = self.schedule.now();
-        cursor.time_left = self.schedule.enter(cursor.item, cursor.track, stage);
-        (cursor.stage, cursor.since) = (stage, now);
-        if cursor.track == Track::Aside {
-            self.asides.slot(cursor.item).get_or_insert_default().1 = now;
-        }
-        if cursor.is_timed() && self.schedule.is_on_time(cursor.item, cursor.track) {
-            if let Some(entry) = self.ledger.entry(cursor.item) {
-                entry.begin(stage.step(), now);
-            }
+    fn finish(&mut self) {
+        self.is_finished = true;
+        if self.live_tracks > 0 || !self.large_give_ups.is_empty() || !self.events.is_idle() {
+            self.schedule.want_retirement();
         }
     }
 
-    #[inline]
-    fn leave_stage(&mut self, cursor: &mut Cursor) {
-        let now = self.schedule.now();
-        if !self.schedule.is_on_time(cursor.item, cursor.track) {
-            self.tell_late_end(cursor);
-        } else if let Some(entry) = self.ledger.entry(cursor.item).filter(|_| cursor.is_timed()) {
-            entry.end(cursor.stage.step(), now);
-        }
-    }
-
+    /// Returns when the holds end if the log stays as it is.
     #[cold]
-    fn tell_late_end(&mut self, cursor: &mut Cursor) {
-        let lot = self.lot(cursor.item);
-        let took = self.schedule.now() - cursor.since;
-        if cursor.stage != StepKind::Handle && !mem::replace(&mut cursor.told_late, true) {
-            self.post_about(
-                Some(cursor.item),
-                Notice::LateEnd {
-                    path: lot.path(cursor.item),
-                    step: cursor.stage.step(),
-                    took,
-                    thread: current_worker().map(WorkerName::as_str),
-                },
-            );
+    fn end_holds_of_stuck_log(&mut self) -> Option<Nanos> {
+        let until = self.schedule.warnings_awaited_until();
+        if until.is_none() {
+            let holds = self.events.take_holds(u64::MAX);
+            self.after_unlock(|| pool().discard(holds));
+        }
+        until
+    }
+
+    /// When, in real time, the schedule next changes by itself.
+    pub(super) fn next_deadline(&mut self) -> Option<Nanos> {
+        let change = self.schedule.next_change();
+        self.real_time_of(change)
+    }
+
+    #[inline]
+    fn real_time_of(&self, time: Option<Nanos>) -> Option<Nanos> {
+        match &self.tokio_clock {
+            None => time,
+            Some(clock) => time.map(|time| clock.real_time_of(time)),
         }
     }
 
-    fn apply_effects(&mut self) {
-        let mut effects = mem::take(&mut self.schedule.effects);
-        for effect in effects.drain(..) {
-            match effect {
-                Effect::Start(node) => {
-                    let items = self.schedule.items(node);
-                    let has_steps = self.lot(items.start).batch.stages.has_steps();
-                    if !has_steps {
-                        self.crew(Lane::Urgent).push(Job::Mains(items));
-                    } else if let Some(until) = self.notices.warnings_awaited_until() {
-                        self.held.add(node, until, &self.schedule);
-                    } else {
-                        self.crew(Lane::Steps).push(Job::Mains(items));
-                    }
-                }
-                Effect::Release(item) => {
-                    if let Some(watch) = &self.lot(item).scope.watch {
-                        watch.add(1);
-                    }
-                    self.crew(Lane::Urgent).push(Job::Release(item));
-                }
-                Effect::GiveUp {
-                    item,
-                    track,
-                    stage,
-                    interrupted,
-                } => {
-                    if let Some(failure) = self.describe_give_up(item, track, stage) {
-                        let error = TeardownError::new(self.lot(item).path(item), failure);
-                        self.ledger.interrupted |= interrupted;
-                        self.ledger.fail(item, error.clone(), true);
-                        self.post_about(Some(item), Notice::Failure { error, late: false });
-                    }
-                }
-            }
+    /// A paused clock may jump only while the teardown waits for nothing but time.
+    #[cold]
+    fn drive_tokio_clock(&mut self, next_change: Option<Nanos>) {
+        let is_awaited = |&(item, track): &_| self.schedule.is_awaited(item, track);
+        let has_jobs = |jobs: &JobQueue| jobs.has_waiting_jobs() || jobs.is_busy_for(HOUSEKEEPING);
+        let is_at_work = !self.is_finished
+            && (self.jobs.iter().any(has_jobs)
+                || self.tracks_on_workers.iter().any(is_awaited)
+                || self.schedule.is_any_sink_at_work());
+        let Some(clock) = &mut self.tokio_clock else {
+            return;
+        };
+        clock.ring_at(next_change.filter(|_| !self.is_finished), self.run.clone());
+        if is_at_work {
+            clock.stop();
+        } else if let Some(stopper) = clock.let_run() {
+            self.after_unlock(|| drop(stopper));
         }
-        self.schedule.effects = effects;
     }
 
-    /// `None` where the give-up is no news.
-    fn describe_give_up(
-        &mut self,
-        item: ItemId,
-        track: Track,
-        stage: Option<StepKind>,
-    ) -> Option<Failure> {
-        let node_start = self.schedule.started_at(self.schedule.node_of(item));
-        let (thread, since) = match (track, self.ledger.entry(item)?) {
-            (Track::Main, entry) => {
-                let since = stage.and_then(|stage| entry.began_at(stage.step()));
-                (entry.worker_name(), since)
-            }
-            (Track::Aside, _) => match self.asides.get(item) {
-                Some(&(worker, since)) => (worker.map(WorkerName::as_str), Some(since)),
-                None => (None, None),
-            },
-        };
+    #[inline]
+    pub(super) fn jobs(&mut self, lane: Lane) -> &mut JobQueue {
+        &mut self.jobs[lane as usize]
+    }
 
-        let lot = self.lot(item);
-        let awaited = match &lot.batch.kind {
-            _ if !lot.scope.reported => return None,
-            Kind::Plain if stage.is_none() => return None,
-            Kind::Deferred { awaited } => awaited.as_ref().and_then(|describe| describe()),
-            Kind::Clients | Kind::Plain => None,
-        };
-        let (cause, stage) = match (awaited, stage) {
-            (Some(what), _) => (Cause::new(Status::Incomplete, what), StepKind::Shutdown),
-            (None, Some(stage)) => {
-                let detail = if stage == StepKind::Handle {
-                    "`handle` had not returned"
-                } else if self.tasks[track as usize].get(item).is_some() {
-                    self.stall.explanation()
-                } else {
-                    ""
-                };
-                (Cause::new(Status::Abandoned, detail), stage)
-            }
-            (None, None) => {
-                let stage = match track {
-                    Track::Main => lot.batch.stages.first_step(),
-                    Track::Aside => StepKind::Release,
-                };
-                (Cause::new(Status::NotStarted, ""), stage)
-            }
-        };
-        Some(Failure {
-            cause,
-            step: stage.step(),
-            waited: self.schedule.now() - since.unwrap_or(node_start),
-            thread,
-        })
+    pub(super) fn new_owner(&mut self) -> OwnerId {
+        self.last_owner += 1;
+        self.last_owner
+    }
+
+    /// Gives the event to the sinks. `about` is the batch of the client that a warning is about.
+    pub(super) fn emit(&mut self, event: &TeardownEvent, about: Option<&PlacedBatch>) {
+        let watch = about.and_then(|batch| batch.scope.watch.as_ref());
+        let jobs = &mut self.jobs[Lane::Releases as usize];
+        let add_job = |sink| jobs.push(owner_of_sink(sink), Job::Deliver(sink));
+        self.events.push(event, watch, &mut self.schedule, add_job);
+    }
+
+    /// Runs code of the library's own once the lock is free, on whichever thread freed it.
+    pub(super) fn after_unlock(&mut self, code: impl FnOnce() + Send + 'static) {
+        self.after_unlock.push(Box::new(code));
+    }
+
+    #[inline]
+    pub(super) fn take_after_unlock(&mut self) -> Option<Vec<Box<dyn FnOnce() + Send>>> {
+        (!self.after_unlock.is_empty()).then(|| mem::take(&mut self.after_unlock))
+    }
+}
+
+#[inline]
+fn earliest(a: Option<Nanos>, b: Option<Nanos>) -> Option<Nanos> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
     }
 }

@@ -1,7 +1,11 @@
-use std::future::Future;
+//! Without the `tokio` feature there is no runtime, no probe of one, and no clock of its.
 
-use super::RuntimeGone;
+use std::future::Future;
+use std::sync::Weak;
+
 use crate::engine::plan::Options;
+use crate::foundation::time::Nanos;
+use crate::pool::Alarm;
 
 #[derive(Clone)]
 pub(crate) struct Runtime;
@@ -19,25 +23,57 @@ impl Runtime {
         body()
     }
 
-    pub(crate) async fn while_alive<F: Future>(&self, future: F) -> Result<F::Output, RuntimeGone> {
-        Ok(future.await)
+    pub(crate) async fn while_alive<F: Future>(&self, future: F) -> Option<F::Output> {
+        Some(future.await)
     }
 
     pub(crate) fn is_gone(&self) -> bool {
         false
     }
+
+    pub(crate) fn probe(&self) -> Option<RuntimeProbe> {
+        None
+    }
 }
 
-#[derive(Default)]
-pub(crate) struct StallProbe {}
+#[derive(Clone)]
+pub(crate) enum RuntimeProbe {}
 
-impl StallProbe {
-    pub(crate) fn send() -> Option<Self> {
+impl RuntimeProbe {
+    pub(crate) fn send_to_own() -> Option<Self> {
         None
     }
 
-    pub(crate) fn explanation(&self) -> &'static str {
-        ""
+    pub(crate) fn has_run(&self) -> bool {
+        match *self {}
+    }
+}
+
+pub(crate) enum TokioClock {}
+
+impl TokioClock {
+    pub(crate) fn of(_: &Runtime) -> Option<Self> {
+        None
+    }
+
+    pub(crate) fn read(&mut self, _: Nanos, _: Option<Nanos>) -> Nanos {
+        match *self {}
+    }
+
+    pub(crate) fn real_time_of(&self, _: Nanos) -> Nanos {
+        match *self {}
+    }
+
+    pub(crate) fn ring_at(&mut self, _: Option<Nanos>, _: Weak<impl Alarm>) {
+        match *self {}
+    }
+
+    pub(crate) fn stop(&mut self) {
+        match *self {}
+    }
+
+    pub(crate) fn let_run(&mut self) -> Option<Box<dyn Send>> {
+        match *self {}
     }
 }
 

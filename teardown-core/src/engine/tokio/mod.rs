@@ -3,12 +3,17 @@
 #[cfg(not(feature = "tokio"))]
 mod absent;
 #[cfg(feature = "tokio")]
-mod present;
+mod clock;
+#[cfg(feature = "tokio")]
+mod probe;
+#[cfg(feature = "tokio")]
+mod runtime;
 
 #[cfg(not(feature = "tokio"))]
-pub(crate) use absent::*;
+pub(crate) use absent::{Runtime, RuntimeProbe, TokioClock, waiting_would_stall};
 #[cfg(feature = "tokio")]
-pub(crate) use present::*;
-
-/// The step's runtime has shut down, so polling it could only panic.
-pub(crate) struct RuntimeGone;
+pub(crate) use {
+    clock::TokioClock,
+    probe::{RuntimeProbe, waiting_would_stall},
+    runtime::Runtime,
+};

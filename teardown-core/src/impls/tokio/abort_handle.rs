@@ -11,7 +11,7 @@ use crate::engine::plan::Plan;
 use crate::engine::plan::batch::Body;
 use crate::foundation::sync::now;
 use crate::foundation::time::deadline_after;
-use crate::pool::Sleep;
+use crate::pool::timeout_at;
 use crate::step::outcome::Outcome;
 
 const FIRST_PAUSE: Duration = Duration::from_micros(250);
@@ -43,14 +43,14 @@ async fn await_finished(task: AbortHandle, timeout: Duration) -> bool {
     let runtime = Handle::try_current().ok();
     let mut marker = runtime.map(|runtime| runtime.spawn(async {}));
     while !task.is_finished() && now() < deadline {
-        let mut sleep = Sleep::until(deadline_after(pause).min(deadline));
-        poll_fn(
-            |cx| match marker.take_if(|task| Pin::new(task).poll(cx).is_ready()) {
-                Some(_) => Poll::Ready(()),
-                None => Pin::new(&mut sleep).poll(cx),
-            },
-        )
-        .await;
+        let marker_ended =
+            poll_fn(
+                |cx| match marker.take_if(|task| Pin::new(task).poll(cx).is_ready()) {
+                    Some(_) => Poll::Ready(()),
+                    None => Poll::Pending,
+                },
+            );
+        timeout_at(deadline_after(pause).min(deadline), marker_ended).await;
         pause = LONGEST_PAUSE.min(pause * 2);
     }
     task.is_finished()

@@ -1,0 +1,111 @@
+//! The tracks of a derived field's client: what each owns, and the order in which it drops that.
+//!
+//! The client goes before the `with` fields, each apart, so that a panic in one drop does not reach
+//! the next.
+
+use std::sync::Arc;
+
+use crate::engine::plan::batch::{Body, BoxFuture, Client, Started};
+use crate::engine::run::StepContext;
+use crate::foundation::unwind::catching;
+
+pub(super) type SharedBody<T, W> = fn(&T, &W, &mut StepContext);
+pub(super) type SharedAsyncBody<T, W> =
+    for<'a> fn(&'a T, &'a W, &'a mut StepContext) -> BoxFuture<'a>;
+
+/// A body that runs every step, and drops the client.
+pub(super) struct Owned<T, W> {
+    pub(super) item: T,
+    pub(super) with: W,
+    pub(super) body: fn(T, &W, &mut StepContext),
+}
+
+impl<T: Send + 'static, W: Send + 'static> Client for Owned<T, W> {
+    #[inline]
+    fn start(self, mut context: StepContext) -> Started {
+        let Self { item, with, body } = self;
+        context.guard(|context| body(item, &with, context));
+        context.guard(|_| drop(with));
+        Started::Returned(context)
+    }
+}
+
+pub(super) struct OwnedAsync<T, W> {
+    pub(super) item: T,
+    pub(super) with: W,
+    pub(super) body: for<'a> fn(T, &'a W, &'a mut StepContext) -> BoxFuture<'a>,
+}
+
+impl<T: Send + 'static, W: Send + Sync + 'static> Client for OwnedAsync<T, W> {
+    fn start(self, mut context: StepContext) -> Started {
+        let Self { item, with, body } = self;
+        Started::Async(Box::pin(async move {
+            let result = catching(body(item, &with, &mut context)).await;
+            context.read_panic(result);
+            context.guard(|_| drop(with));
+            context
+        }))
+    }
+}
+
+/// A body that borrows the client, which the track that ends last drops.
+pub(super) struct Borrowing<T, W, B> {
+    item: Arc<T>,
+    with: W,
+    body: B,
+}
+
+pub(super) type Shared<T, W> = Borrowing<T, W, SharedBody<T, W>>;
+pub(super) type SharedAsync<T, W> = Borrowing<T, W, SharedAsyncBody<T, W>>;
+
+impl<T, W, B> Borrowing<T, W, B> {
+    pub(super) fn new(item: Arc<T>, with: W, body: B) -> Self {
+        Self { item, with, body }
+    }
+
+    fn drop_parts(self, context: &mut StepContext) {
+        context.guard(|_| drop(self.item));
+        context.guard(|_| drop(self.with));
+    }
+}
+
+impl<T: Send + Sync + 'static, W: Send + 'static> Shared<T, W> {
+    pub(super) fn into_body(self) -> Body {
+        Body::sync(|context| self.run(context))
+    }
+
+    fn run(self, context: &mut StepContext) {
+        context.guard(|context| (self.body)(&self.item, &self.with, context));
+        context.finish();
+        self.drop_parts(context);
+    }
+}
+
+impl<T: Send + Sync + 'static, W: Send + 'static> Client for Shared<T, W> {
+    fn start(self, mut context: StepContext) -> Started {
+        self.run(&mut context);
+        Started::Returned(context)
+    }
+}
+
+impl<T: Send + Sync + 'static, W: Send + Sync + 'static> SharedAsync<T, W> {
+    pub(super) fn into_body(self) -> Body {
+        Body::of_async(|context| Box::pin(self.run(context)))
+    }
+
+    async fn run(self, context: &mut StepContext) {
+        let result = catching((self.body)(&self.item, &self.with, context)).await;
+        context.read_panic(result);
+        context.finish_async().await;
+        self.drop_parts(context);
+    }
+}
+
+impl<T: Send + Sync + 'static, W: Send + Sync + 'static> Client for SharedAsync<T, W> {
+    fn start(self, mut context: StepContext) -> Started {
+        Started::Async(Box::pin(async move {
+            self.run(&mut context).await;
+            context
+        }))
+    }
+}

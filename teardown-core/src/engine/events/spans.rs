@@ -1,0 +1,252 @@
+//! The caller's subscriber, and the spans around the steps.
+//!
+//! A span must be entered on the step's own thread, so these calls cannot be queued like events.
+//! Each is timed instead, and steps go on without spans once they cost too much.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use tracing::dispatcher::{self, DefaultGuard};
+use tracing::level_filters::LevelFilter;
+use tracing::subscriber::NoSubscriber;
+use tracing::{Dispatch, Id, Span, info_span};
+
+use crate::foundation::escape::Escaped;
+use crate::foundation::sync::{Mutex, now};
+use crate::foundation::time::{Nanos, nanos};
+use crate::foundation::unwind::{catch, contain};
+use crate::report::EntryPath;
+use crate::schedule::policy::SpanCost;
+
+pub(super) const TARGET: &str = "teardown_core";
+
+/// Any call into it may block or panic, so all methods but [`capture`](Self::capture) are for
+/// workers, and so is its drop. A worker first [installs](Self::install) it, because a registry
+/// closes a span's parent through whichever subscriber is the thread's.
+pub(crate) struct Subscriber {
+    dispatch: Dispatch,
+    pub(super) opens_spans: bool,
+    /// Whether there is a span to let go of at the end: the teardown's, or the caller's.
+    pub(super) holds_a_span: bool,
+    started: Instant,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// What everything goes under: the caller's span, then the teardown's, and at the end none.
+    root: Option<Arc<Span>>,
+    /// Until the teardown's span is open, nothing shows that the subscriber is not stuck.
+    is_opening: bool,
+    is_closed: bool,
+    cost: SpanCost,
+}
+
+/// The span around one track. Close it with [`Subscriber::close`].
+pub(crate) struct SafeSpan {
+    span: OwnOrRoot,
+    is_entered: bool,
+    /// Whether it keeps the teardown's span, and so the caller's, open.
+    has_parent: bool,
+}
+
+enum OwnOrRoot {
+    Own(Span),
+    Root(Arc<Span>),
+}
+
+impl SafeSpan {
+    fn get(&self) -> &Span {
+        match &self.span {
+            OwnOrRoot::Own(span) => span,
+            OwnOrRoot::Root(span) => span,
+        }
+    }
+
+    fn enter(&mut self) {
+        let enter = || {
+            self.get()
+                .with_subscriber(|(id, dispatch)| dispatch.enter(id))
+        };
+        self.is_entered = catch(enter).is_ok();
+    }
+
+    fn exit(&mut self) {
+        if std::mem::take(&mut self.is_entered) {
+            contain(|| {
+                _ = self
+                    .get()
+                    .with_subscriber(|(id, dispatch)| dispatch.exit(id))
+            });
+        }
+    }
+}
+
+impl Subscriber {
+    /// This thread's subscriber, if it has one, for spans and events up to `most`.
+    pub(crate) fn capture(timeout: Nanos, most: LevelFilter) -> Option<Arc<Self>> {
+        let level = LevelFilter::current();
+        let dispatch = (level > LevelFilter::OFF)
+            .then(|| dispatcher::get_default(Dispatch::clone))
+            .filter(|dispatch| !dispatch.is::<NoSubscriber>())?;
+        let root = enabled(Span::current()).map(Arc::new);
+        let opens_spans = level.min(most) >= LevelFilter::INFO;
+        Some(Arc::new(Self {
+            dispatch,
+            opens_spans,
+            holds_a_span: opens_spans || root.is_some(),
+            started: now(),
+            state: Mutex::new(State {
+                root,
+                is_opening: opens_spans,
+                is_closed: false,
+                cost: SpanCost::new(timeout),
+            }),
+        }))
+    }
+
+    /// Makes it this thread's subscriber.
+    pub(crate) fn install(&self) -> DefaultGuard {
+        dispatcher::set_default(&self.dispatch)
+    }
+
+    /// Opens and enters the span for an entry's steps. Without a path it enters the teardown's.
+    pub(crate) fn open(&self, path: impl FnOnce() -> Option<EntryPath>) -> Option<SafeSpan> {
+        if !self.holds_a_span {
+            return None;
+        }
+        self.call_if_bearable(|root| {
+            let mut span = self.span_under(root, path)?;
+            span.enter();
+            Some(span)
+        })?
+    }
+
+    pub(crate) fn enter(&self, span: &mut SafeSpan) {
+        self.call_if_bearable(|_| span.enter());
+    }
+
+    pub(crate) fn exit(&self, span: &mut SafeSpan) {
+        if span.is_entered {
+            self.call(true, |_| span.exit());
+        }
+    }
+
+    pub(crate) fn close(&self, mut span: SafeSpan) {
+        self.call(true, |_| {
+            span.exit();
+            drop(span);
+        });
+    }
+
+    /// Once the teardown has finished, swaps the span of a step that runs on for one with no
+    /// parent, so that the caller's span can close. The span must not be entered.
+    pub(crate) fn detach(&self, span: &mut Option<SafeSpan>, path: impl FnOnce() -> EntryPath) {
+        if let Some(nested) = span.take_if(|span| span.has_parent && self.state.lock().is_closed) {
+            self.close(nested);
+            let open = |_| self.span_under(None, || Some(path()));
+            *span = self.call_if_bearable(open).flatten();
+        }
+    }
+
+    pub(super) fn open_root(&self, name: &str) {
+        self.call(true, |callers| {
+            let (parent, name) = (callers.and_then(|span| span.id()), Escaped(name));
+            let Some(span) = enabled(info_span!(target: TARGET, parent: parent, "teardown", %name))
+            else {
+                return;
+            };
+            // A subscriber that is stuck on entering spans is found out here, and not by a step.
+            span.in_scope(|| ());
+            let callers = self.state.lock().root.replace(Arc::new(span));
+            drop(callers);
+        });
+        self.state.lock().is_opening = false;
+    }
+
+    pub(super) fn close_root(&self) {
+        let mut state = self.state.lock();
+        state.is_closed = true;
+        let root = state.root.take();
+        drop(state);
+        contain(|| drop(root));
+    }
+
+    /// Writes an event under the teardown's span. That costs no step any time, but a subscriber that
+    /// is stuck on an event may well get stuck on a span too.
+    pub(super) fn log(&self, write: impl FnOnce(Option<Id>)) {
+        self.call(false, |root| {
+            write(root.as_ref().and_then(|span| span.id()))
+        });
+    }
+
+    fn span_under(
+        &self,
+        root: Option<Arc<Span>>,
+        path: impl FnOnce() -> Option<EntryPath>,
+    ) -> Option<SafeSpan> {
+        let (parent, has_parent) = (root.as_ref().and_then(|span| span.id()), root.is_some());
+        let own = self.opens_spans.then(path).flatten().and_then(|path| {
+            enabled(catch(|| info_span!(target: TARGET, parent: parent, "entry", %path)).ok()?)
+        });
+        Some(SafeSpan {
+            span: own.map(OwnOrRoot::Own).or(root.map(OwnOrRoot::Root))?,
+            is_entered: false,
+            has_parent,
+        })
+    }
+
+    fn call_if_bearable<R>(&self, call: impl FnOnce(Option<Arc<Span>>) -> R) -> Option<R> {
+        let began = self.elapsed();
+        let mut state = self.state.lock();
+        if state.is_opening || !state.cost.is_bearable(began) {
+            return None;
+        }
+        state.cost.begin_call(began);
+        let root = state.root.clone();
+        drop(state);
+        self.finish_call(began, true, || call(root))
+    }
+
+    fn call(&self, costs_steps: bool, call: impl FnOnce(Option<Arc<Span>>)) {
+        let began = self.elapsed();
+        let mut state = self.state.lock();
+        state.cost.begin_call(began);
+        let root = state.root.clone();
+        drop(state);
+        self.finish_call(began, costs_steps, || call(root));
+    }
+
+    /// `None` if the call panicked.
+    fn finish_call<R>(
+        &self,
+        began: Nanos,
+        costs_steps: bool,
+        call: impl FnOnce() -> R,
+    ) -> Option<R> {
+        let result = catch(call).ok();
+        let cost = if costs_steps {
+            self.elapsed() - began
+        } else {
+            0
+        };
+        self.state.lock().cost.end_call(began, cost);
+        result
+    }
+
+    fn elapsed(&self) -> Nanos {
+        nanos(now().saturating_duration_since(self.started))
+    }
+}
+
+impl Drop for Subscriber {
+    fn drop(&mut self) {
+        if let Some(root) = self.state.get_mut().root.take() {
+            dispatcher::with_default(&self.dispatch, || contain(|| drop(root)));
+        }
+    }
+}
+
+/// With tracing's `log` feature, a span that was filtered out is disabled and yet not `is_none`.
+fn enabled(span: Span) -> Option<Span> {
+    (!span.is_disabled()).then_some(span)
+}

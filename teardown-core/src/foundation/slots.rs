@@ -1,0 +1,82 @@
+//! Values by number, for what only some of a teardown's items have.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+/// As quick as a `Vec` while a teardown runs, and as small as a map once it is
+/// [shrunk](Self::shrink).
+#[derive(Debug)]
+pub(crate) enum Slots<T> {
+    /// Only number 0 is in use, which costs no allocation.
+    One(Option<T>),
+    Dense(Vec<Option<T>>),
+    Sparse(BTreeMap<usize, T>),
+}
+
+impl<T> Default for Slots<T> {
+    fn default() -> Self {
+        Self::One(None)
+    }
+}
+
+impl<T> Slots<T> {
+    pub(crate) fn get(&self, number: usize) -> Option<&T> {
+        match self {
+            Self::One(value) => value.as_ref().filter(|_| number == 0),
+            Self::Dense(values) => values.get(number)?.as_ref(),
+            Self::Sparse(values) => values.get(&number),
+        }
+    }
+
+    /// Returns the value that it replaced.
+    pub(crate) fn insert(&mut self, number: usize, value: T) -> Option<T> {
+        match self {
+            Self::One(slot) if number == 0 => slot.replace(value),
+            Self::One(first) => {
+                *self = Self::Dense(vec![first.take()]);
+                self.insert(number, value)
+            }
+            Self::Dense(values) => {
+                if number >= values.len() {
+                    values.resize_with(number + 1, || None);
+                }
+                values[number].replace(value)
+            }
+            Self::Sparse(values) => values.insert(number, value),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, number: usize) -> Option<T> {
+        match self {
+            Self::One(value) => value.take_if(|_| number == 0),
+            Self::Dense(values) => values.get_mut(number)?.take(),
+            Self::Sparse(values) => values.remove(&number),
+        }
+    }
+
+    /// Frees the room of the numbers that have no value, and returns the values.
+    pub(crate) fn shrink(&mut self) -> impl Iterator<Item = &T> {
+        if let Self::Dense(values) = self {
+            let numbered = mem::take(values).into_iter().enumerate();
+            let left = numbered.filter_map(|(number, value)| Some((number, value?)));
+            *self = Self::Sparse(left.collect());
+        }
+        let (one, many) = match self {
+            Self::One(value) => (value.as_ref(), None),
+            Self::Sparse(values) => (None, Some(values.values())),
+            Self::Dense(_) => (None, None),
+        };
+        one.into_iter().chain(many.into_iter().flatten())
+    }
+}
+
+impl<T> FromIterator<T> for Slots<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        let mut values = values.into_iter();
+        match values.size_hint() {
+            (_, Some(0 | 1)) => Self::One(values.next()),
+            _ => Self::Dense(values.map(Some).collect()),
+        }
+    }
+}

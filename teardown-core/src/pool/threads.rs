@@ -1,0 +1,247 @@
+//! Starts, runs and ends the pool's threads.
+
+use std::cell::Cell;
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::request::{Request, Service};
+use super::state::{Alarm, AlarmKey, ClockThread, RETRY, State};
+use crate::foundation::sync::{
+    Condvar, Mutex, MutexGuard, now, spawn, spawn_with_stack, thread_local,
+};
+use crate::foundation::thread_limits::{worker_stack_size, workers_with_room};
+use crate::foundation::unwind::contain;
+use crate::report::WorkerName;
+
+/// How long a thread with nothing to do stays.
+const LINGER: Duration = Duration::from_millis(300);
+/// Any system has room for this many workers.
+const FEW_WORKERS: usize = 128;
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static WorkerName>> = const { Cell::new(None) };
+}
+
+/// The worker that this thread is, if it is one.
+#[inline]
+pub(crate) fn current_worker() -> Option<&'static WorkerName> {
+    CURRENT.with(Cell::get)
+}
+
+/// The methods that queue a request or an alarm take only the pool's own lock, so they may be called
+/// under another. Follow them with [`dispatch`](Self::dispatch), under none.
+pub(crate) struct Pool {
+    state: Mutex<State>,
+    wake_clock: Condvar,
+}
+
+type Locked<'a> = MutexGuard<'a, State>;
+
+impl Pool {
+    pub(super) fn new() -> Self {
+        Self {
+            state: Mutex::new(State::new()),
+            wake_clock: Condvar::new(),
+        }
+    }
+
+    /// Asks for `count` workers, which must be at least one.
+    pub(crate) fn request(&self, service: Arc<dyn Service>, request: Request, count: usize) {
+        self.state.lock().requests.push(service, request, count);
+    }
+
+    pub(crate) fn set_alarm(&self, at: Instant, alarm: Arc<dyn Alarm>) -> AlarmKey {
+        let mut state = self.state.lock();
+        let key = AlarmKey(at, state.next_number());
+        state.alarms.insert(key, alarm);
+        key
+    }
+
+    pub(crate) fn cancel_alarm(&self, key: AlarmKey) {
+        let alarm = self.state.lock().alarms.remove(&key);
+        drop(alarm);
+    }
+
+    /// Wakes or starts the threads that the queued requests and alarms need.
+    pub(crate) fn dispatch(&'static self) {
+        let mut state = self.state.lock();
+        if state.clock == ClockThread::Absent && state.next_duty().is_some() && state.may_spawn() {
+            state = self.add_clock(state).0;
+            // One worker from here saves waiting for the clock thread to start. More could keep
+            // the caller past its deadline.
+            if state.has_clock() && state.starting == 0 && state.lacks_workers() {
+                state = self.add_worker(state).0;
+            }
+        }
+        let (worker, wakes_clock) = (state.worker_to_wake(), state.clock_must_wake());
+        drop(state);
+        if let Some(worker) = worker {
+            worker.notify_one();
+        }
+        if wakes_clock {
+            self.wake_clock.notify_one();
+        }
+    }
+
+    /// Starts the clock thread and workers for that many steps at once, and keeps them for the life of the process.
+    #[allow(dead_code)]
+    pub(crate) fn keep_standby(&'static self, steps: usize) -> io::Result<()> {
+        let workers = steps + super::state::kept_for_releases(steps);
+        let mut state = self.state.lock();
+        state.standby = state.standby.max(workers);
+        let mut spawned = Ok(());
+        if state.clock == ClockThread::Absent {
+            (state, spawned) = self.add_clock(state);
+        }
+        while spawned.is_ok() && state.free + state.starting < workers {
+            (state, spawned) = self.add_worker(state);
+        }
+        spawned
+    }
+
+    /// False while alarms would not ring. Whoever waits must then keep the time itself.
+    pub(crate) fn keeps_time(&self) -> bool {
+        self.state.lock().has_clock()
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.state.lock().is_exhausted()
+    }
+
+    /// Whether requests wait because no worker is free and the OS, asked now, gives no thread.
+    pub(crate) fn is_starved(&'static self) -> bool {
+        let mut state = self.state.lock();
+        // A thread that was given just now shows that the OS gives them, so a burst of callers
+        // leaves the asking to the clock thread.
+        let given = state.starting.saturating_sub(state.unanswered);
+        if (given > 0 && state.retry_at.is_none()) || state.workers_wanted() <= state.free + given {
+            return false;
+        }
+        if state.clock == ClockThread::Absent {
+            state = self.add_clock(state).0;
+        }
+        state.clock == ClockThread::Absent || self.add_worker(state).1.is_err()
+    }
+
+    /// Lets go of the lock meanwhile.
+    fn add_clock<'a>(&'static self, mut state: Locked<'a>) -> (Locked<'a>, io::Result<()>) {
+        state.clock = ClockThread::Requested;
+        drop(state);
+        let spawned = spawn("teardown-clock".to_owned(), move || self.keep_time());
+
+        let mut state = self.state.lock();
+        state.retry_at = spawned.is_err().then(|| now() + RETRY);
+        if spawned.is_err() {
+            state.clock = ClockThread::Absent;
+        } else if state.clock == ClockThread::Requested {
+            state.clock = ClockThread::Awake;
+        }
+        (state, spawned)
+    }
+
+    /// Lets go of the lock meanwhile. The thread's closure holds no request, so a refusal drops no
+    /// client.
+    fn add_worker<'a>(&'static self, mut state: Locked<'a>) -> (Locked<'a>, io::Result<()>) {
+        state.starting += 1;
+        state.unanswered += 1;
+        let name = state.take_name();
+        let reads_limit = state.max_workers.is_none() && state.busy > FEW_WORKERS;
+        drop(state);
+        let max_workers = reads_limit.then(workers_with_room);
+        let work = move || self.work(name);
+        let spawned = spawn_with_stack(name.as_str().to_owned(), worker_stack_size(), work);
+
+        let mut state = self.state.lock();
+        state.max_workers = state.max_workers.or(max_workers);
+        state.unanswered -= 1;
+        state.retry_at = spawned.is_err().then(|| now() + RETRY);
+        if spawned.is_err() {
+            state.starting -= 1;
+            state.unused_names.push(name);
+            // The clock thread may have gone to sleep counting on this worker.
+            if state.clock_must_wake() {
+                self.wake_clock.notify_one();
+            }
+        }
+        (state, spawned)
+    }
+
+    /// The life of the clock thread. It runs no client code, so it cannot get stuck.
+    fn keep_time(&'static self) {
+        let mut state = self.state.lock();
+        let mut exit_at = None;
+        loop {
+            state.clock = ClockThread::Awake;
+            // The alarms that are due and one new worker take turns, so neither starves the other.
+            let began = now();
+            while let Some(due) = state
+                .alarms
+                .first_entry()
+                .filter(|due| due.key().0 <= began)
+            {
+                let alarm = due.remove();
+                drop(state);
+                contain(|| alarm.ring());
+                state = self.state.lock();
+            }
+            if state.lacks_workers() && state.may_spawn() {
+                state = self.add_worker(state).0;
+                continue;
+            }
+
+            // It wakes every so often, so that cancelling an alarm need not wake it.
+            let soon = now() + LINGER;
+            let wake_at = match state.next_duty() {
+                Some(duty) => {
+                    exit_at = None;
+                    Some(duty.min(soon))
+                }
+                None if state.standby > 0 => None,
+                None if now() < *exit_at.get_or_insert(soon) => exit_at,
+                None => return state.clock = ClockThread::Absent,
+            };
+            state.clock = ClockThread::Asleep(wake_at);
+            state = self.wake_clock.wait_until_or_notified(state, wake_at);
+        }
+    }
+
+    /// The life of a worker.
+    fn work(&'static self, name: &'static WorkerName) {
+        CURRENT.with(|current| current.set(Some(name)));
+        name.take_over();
+        let wake = Arc::new(Condvar::new());
+        let mut state = self.state.lock();
+        state.starting -= 1;
+        state.free += 1;
+        let mut exit_at = None;
+        loop {
+            if let Some((service, request)) = state.take_request() {
+                // Each worker wakes the next, so that whoever made the requests wakes only one.
+                let needs_help = !state.requests.is_empty();
+                drop(state);
+                if needs_help {
+                    self.dispatch();
+                }
+                contain(|| service.serve(request));
+                state = self.state.lock();
+                state.end_request(request);
+                exit_at = None;
+                continue;
+            }
+            if exit_at.is_some_and(|at| now() >= at) {
+                if state.free > state.standby && !state.needs_every_free_worker() {
+                    state.free -= 1;
+                    return state.unused_names.push(name);
+                }
+                exit_at = None;
+            }
+            let is_standby = state.free <= state.standby;
+            exit_at = (!is_standby).then(|| exit_at.unwrap_or_else(|| now() + LINGER));
+            let number = state.next_number();
+            state.asleep.insert(number, Arc::clone(&wake));
+            state = wake.wait_until_or_notified(state, exit_at);
+            state.asleep.remove(&number);
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! The finished report.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use super::entry::Entry;
+use super::error::TeardownError;
+use super::path::Name;
+use crate::foundation::escape::Escaped;
+use crate::foundation::sync::Mutex;
+use crate::foundation::time::Nanos;
+
+/// What a teardown did: one [`Entry`] for each client.
+///
+/// It never changes once made, and is cheap to clone. `Display` gives a table for a log; with the
+/// `serde` feature it serializes.
+///
+/// ```
+/// use teardown_core::{BoundedShutdown, BoundedTeardown, Group, Status};
+///
+/// let mut clients = Group::new();
+/// clients.add("cache", BoundedShutdown::new("cache").shutdown(|| ()));
+/// clients.add("queue", BoundedShutdown::new("queue").await_termination(|_| false));
+///
+/// let report = clients.start_teardown().close();
+/// eprintln!("{report}");
+/// assert_eq!(report.entry("cache").unwrap().status(), Status::Completed);
+/// assert_eq!(report.entry("queue").unwrap().status(), Status::Incomplete);
+/// assert!(report.into_result().is_err());
+/// ```
+#[derive(Clone)]
+#[must_use = "a report says which clients did not finish; log it or call `into_result`"]
+pub struct Report(Arc<Record>);
+
+/// Invariant: `entries` is set, or `source` is.
+struct Record {
+    summary: Summary,
+    entries: OnceLock<Entries>,
+    source: Mutex<Option<Box<dyn FnOnce() -> Entries + Send>>>,
+}
+
+/// What is known without a visit to the entries.
+pub(crate) struct Summary {
+    pub(crate) name: Name,
+    pub(crate) elapsed: Nanos,
+    pub(crate) timeout: Nanos,
+    pub(crate) is_clean: bool,
+    pub(crate) was_interrupted: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Entries {
+    /// As the teardown kept them, so that making a report copies nothing.
+    all: Vec<Entry>,
+    /// Those that the report shows, in declaration order.
+    shown: Vec<Range<usize>>,
+    by_path: OnceLock<HashMap<String, usize>>,
+}
+
+impl Entries {
+    pub(crate) fn new(all: Vec<Entry>, shown: Vec<Range<usize>>) -> Self {
+        let by_path = OnceLock::new();
+        Self {
+            all,
+            shown,
+            by_path,
+        }
+    }
+
+    fn indexes(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        self.shown.iter().cloned().flatten()
+    }
+}
+
+impl Report {
+    pub(crate) fn new(summary: Summary, entries: Entries) -> Self {
+        Self(Arc::new(Record {
+            summary,
+            entries: entries.into(),
+            source: Mutex::new(None),
+        }))
+    }
+
+    /// A report whose entries are fetched when they are first read.
+    pub(crate) fn lazy(
+        summary: Summary,
+        source: impl FnOnce() -> Entries + Send + 'static,
+    ) -> Self {
+        Self(Arc::new(Record {
+            summary,
+            entries: OnceLock::new(),
+            source: Mutex::new(Some(Box::new(source))),
+        }))
+    }
+
+    /// The name of the value that was torn down.
+    pub fn name(&self) -> &str {
+        &self.0.summary.name
+    }
+
+    /// Whether every entry completed.
+    pub fn is_clean(&self) -> bool {
+        self.0.summary.is_clean
+    }
+
+    /// Whether any client may still be alive; see [`Entry::was_incomplete`]. Check this before
+    /// opening a replacement for one.
+    pub fn was_incomplete(&self) -> bool {
+        self.troubled().any(Entry::was_incomplete)
+    }
+
+    /// Whether an interruption made the teardown give something up.
+    pub fn was_interrupted(&self) -> bool {
+        self.0.summary.was_interrupted
+    }
+
+    /// The time from the start until the last entry ended or was given up.
+    pub fn elapsed(&self) -> Duration {
+        Duration::from_nanos(self.0.summary.elapsed)
+    }
+
+    /// The budget that the teardown had, without the release grace.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_nanos(self.0.summary.timeout)
+    }
+
+    /// Every entry, in declaration order.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
+        let entries = self.fetch_entries();
+        entries.indexes().map(|index| &entries.all[index])
+    }
+
+    /// The entry at a path such as `"brokers[0].producer"`; the first, if several share it.
+    pub fn entry(&self, path: &str) -> Option<&Entry> {
+        let entries = self.fetch_entries();
+        let by_path = entries.by_path.get_or_init(|| {
+            let path_of = |index: usize| (entries.all[index].path().to_string(), index);
+            entries.indexes().rev().map(path_of).collect()
+        });
+        let index = by_path.get(&Escaped(path).to_string())?;
+        Some(&entries.all[*index])
+    }
+
+    /// `Ok` only for a clean report.
+    ///
+    /// # Errors
+    ///
+    /// The failure whose [`ErrorKind`](crate::ErrorKind) has the highest priority, the earlier
+    /// entry's on a tie, with all the others suppressed in it.
+    pub fn into_result(self) -> Result<(), TeardownError> {
+        let interruption = self.was_interrupted().then(TeardownError::interruption);
+        let failures = (self.troubled().filter_map(Entry::error))
+            .flat_map(|error| error.flatten_at(error.path()));
+        let worst = (interruption.into_iter().chain(failures)).fold(None, |previous, next| {
+            Some(TeardownError::prioritize(next, previous))
+        });
+        worst.map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn fetch_entries(&self) -> &Entries {
+        if let Some(entries) = self.0.entries.get() {
+            return entries;
+        }
+        let mut source = self.0.source.lock();
+        let fetched = source.take().map(|source| source());
+        self.0.entries.get_or_init(|| fetched.unwrap_or_default())
+    }
+
+    fn troubled(&self) -> impl Iterator<Item = &Entry> {
+        let entries = (!self.is_clean()).then(|| self.entries());
+        entries
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.error().is_some())
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Report")
+            .field("name", &self.name())
+            .field("elapsed", &self.elapsed())
+            .field("interrupted", &self.was_interrupted())
+            .field("entries", &self.entries().collect::<Vec<_>>())
+            .finish()
+    }
+}

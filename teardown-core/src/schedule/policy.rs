@@ -1,0 +1,119 @@
+//! Every constant of the timing, with its reason, and the small rules that follow from them.
+
+use crate::foundation::time::{MICROSECOND, MILLISECOND, Nanos, SECOND};
+
+/// Five seconds short of what Kubernetes allows by default.
+pub(crate) const DEFAULT_TIMEOUT: Nanos = 25 * SECOND;
+/// Enough to close a socket or kill a child, and too short to notice.
+pub(crate) const DEFAULT_RELEASE_GRACE: Nanos = 100 * MILLISECOND;
+
+/// The longest that one unannotated field's drop holds up the next. Their order is only a courtesy.
+pub(super) const DROP_PATIENCE: Nanos = 50 * MILLISECOND;
+
+/// A deadline that is noticed this late shows that the process was not running, as after SIGSTOP.
+pub(super) const FROZEN: Nanos = 10 * MILLISECOND;
+
+/// A node with more items is given up as a whole, and its items are visited afterwards, so that
+/// `close` does not wait for that visit. The model checker cannot afford large nodes.
+pub(super) const FEW_ITEMS: usize = if cfg!(all(test, teardown_model)) {
+    1
+} else {
+    64
+};
+
+/// A sink that takes this long over one warning, or a listener over any event, is taken to be stuck.
+pub(super) const STUCK_ON_WARNING: Nanos = SECOND;
+/// The same where only spans and routine log lines are at stake.
+pub(super) const STUCK_ON_ROUTINE: Nanos = 100 * MILLISECOND;
+/// How long `close` waits in all for routine log lines, however many there are.
+pub(super) const ROUTINE_WAIT: Nanos = SECOND;
+
+/// Most teardowns are over by then, and a longer one should say something before SIGKILL can come.
+pub(crate) const FIRST_PROGRESS: Nanos = SECOND;
+pub(crate) const PROGRESS_INTERVAL: Nanos = 5 * SECOND;
+/// A shorter interval would leave the workers no time for anything else.
+pub(super) const SHORTEST_PROGRESS_INTERVAL: Nanos = MILLISECOND;
+
+/// How long after `close` may return a teardown frees all that its stuck steps do not need. By then
+/// the caller has its report, and most steps that a release unblocked have ended.
+pub(super) const RETIREMENT_DELAY: Nanos = 50 * MILLISECOND;
+
+/// The longest that an inspection comes before its give-up. Reading `/proc` takes about 15 ms, and a
+/// client that heeds `remaining` answers up to 50 ms early.
+pub(super) const LONGEST_INSPECTION_LEAD: Nanos = 200 * MILLISECOND;
+/// The most entries that one inspection looks at.
+pub(crate) const MOST_INSPECTED: usize = 32;
+
+/// How long a subscriber may spend on one span, or on all its slow ones together, before steps go on
+/// without spans.
+const SPAN_PATIENCE: Nanos = 250 * MILLISECOND;
+const SLOW_SPAN_CALL: Nanos = 500 * MICROSECOND;
+
+/// What a step is told that it has: a little less than it does, so that it can answer in time.
+pub(crate) fn remaining(time_left: Nanos) -> Nanos {
+    time_left - (time_left / 20).min(50 * MILLISECOND)
+}
+
+/// The grace that a release gets. The rest is for the warning about one that is given up.
+pub(super) fn usable_grace(grace: Nanos) -> Nanos {
+    grace - (grace / 10).min(10 * MILLISECOND)
+}
+
+/// The time kept back for each later field of a struct with that window, where nothing sets it.
+pub(super) fn default_reserve(window: Nanos) -> Nanos {
+    window / 10
+}
+
+/// The longest that a field with that much time left waits for the log before its steps begin.
+pub(super) fn wait_for_log(time_left: Nanos) -> Nanos {
+    time_left / 10
+}
+
+/// How long a step with that much time has for itself before it is inspected.
+pub(super) fn inspection_lead(window: Nanos) -> Nanos {
+    (window / 3).min(LONGEST_INSPECTION_LEAD)
+}
+
+/// The time that a teardown's steps have lost to its subscriber's spans.
+#[derive(Debug)]
+pub(crate) struct SpanCost {
+    timeout: Nanos,
+    /// When each call that has not returned began, oldest first.
+    under_way: Vec<Nanos>,
+    in_all_calls: Nanos,
+    in_slow_calls: Nanos,
+}
+
+impl SpanCost {
+    pub(crate) fn new(timeout: Nanos) -> Self {
+        Self {
+            timeout,
+            under_way: Vec::new(),
+            in_all_calls: 0,
+            in_slow_calls: 0,
+        }
+    }
+
+    /// Whether a step should still open or enter a span.
+    pub(crate) fn is_bearable(&self, now: Nanos) -> bool {
+        let patience = SPAN_PATIENCE.min(self.timeout / 10);
+        let is_stuck = self
+            .under_way
+            .first()
+            .is_some_and(|&began| now >= began + patience);
+        !is_stuck && self.in_slow_calls < patience && self.in_all_calls < self.timeout / 10
+    }
+
+    pub(crate) fn begin_call(&mut self, now: Nanos) {
+        self.under_way.push(now);
+    }
+
+    /// `cost` is how much of the call's time a step had to wait for.
+    pub(crate) fn end_call(&mut self, began: Nanos, cost: Nanos) {
+        if let Some(position) = self.under_way.iter().rposition(|&it| it == began) {
+            self.under_way.remove(position);
+        }
+        self.in_all_calls += cost;
+        self.in_slow_calls += if cost >= SLOW_SPAN_CALL { cost } else { 0 };
+    }
+}

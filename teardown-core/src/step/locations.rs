@@ -1,0 +1,55 @@
+//! The user's line of code for each step.
+
+use std::panic::Location;
+
+use super::kind::StepKind;
+
+pub(crate) type SourceLocation = &'static Location<'static>;
+
+/// By [`StepKind`].
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct StepLocations([Option<SourceLocation>; 4]);
+
+impl StepLocations {
+    #[inline]
+    pub(crate) fn of(steps: &[(StepKind, SourceLocation)]) -> Self {
+        let mut locations = Self::default();
+        (steps.iter()).for_each(|&(kind, location)| locations.set(kind, location));
+        locations
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, kind: StepKind, location: SourceLocation) {
+        if let Some(slot) = self.0.get_mut(kind as usize) {
+            *slot = Some(location);
+        }
+    }
+
+    /// `None` for a step that this library wrote, since the user's line is then the field's.
+    pub(crate) fn get(&self, kind: StepKind) -> Option<SourceLocation> {
+        self.0
+            .get(kind as usize)
+            .copied()
+            .flatten()
+            .filter(is_users)
+    }
+
+    pub(crate) fn first(&self) -> Option<SourceLocation> {
+        self.0.into_iter().flatten().find(is_users)
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        (0..self.0.len()).all(|at| is_same_location(self.0[at], other.0[at]))
+    }
+}
+
+/// By address, which is quick and is never wrongly true.
+pub(crate) fn is_same_location(a: Option<SourceLocation>, b: Option<SourceLocation>) -> bool {
+    a.map(std::ptr::from_ref) == b.map(std::ptr::from_ref)
+}
+
+/// False for a line of this library.
+pub(crate) fn is_users(location: &SourceLocation) -> bool {
+    let own_sources = &file!()[..file!().len() - "step/locations.rs".len()];
+    !location.file().starts_with(own_sources)
+}
