@@ -18,9 +18,13 @@ pub use self::passes::Pass;
 use self::passes::Passes;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
+use crate::engine::plan::batch::Body;
 use crate::foundation::time::deadline_after;
 use crate::foundation::unwind::catch_async_as;
+use crate::impls::count::waiting_for;
 use crate::pool::timeout_at;
+use crate::report::StuckAt;
+use crate::step::outcome::Outcome;
 
 /// Admits work, and holds it back while an exclusive operation such as a snapshot runs.
 ///
@@ -213,9 +217,17 @@ fn must_run(end: Option<WaitEnd>) -> Result<bool, GateError> {
 impl<T: Send + Sync + 'static> BoundedTeardown for Gate<T> {
     fn into_plan(self) -> Plan {
         let gate = self.clone();
-        BoundedShutdown::new("Gate")
+        BoundedShutdown::named("Gate")
             .shutdown(move || gate.close())
-            .await_termination(move |remaining| self.await_idle(remaining))
+            .await_with(Body::sync(move |context| {
+                let passes = Arc::clone(&self.passes);
+                context.inspect_with(move || {
+                    let closure = || StuckAt::described("waiting for a drain's closure".to_owned());
+                    Some(waiting_for(passes.in_flight(), "pass", "passes").unwrap_or_else(closure))
+                });
+                let remaining = context.remaining();
+                context.run(|| Ok(Outcome::answer(self.await_idle(remaining))));
+            }))
             .into_plan()
     }
 }

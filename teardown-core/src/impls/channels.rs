@@ -14,7 +14,7 @@ macro_rules! dropped_as_shutdown {
             Self: Send,
         {
             fn into_plan(self) -> Plan {
-                BoundedShutdown::new("Sender").shutdown(move || drop(self)).into_plan()
+                BoundedShutdown::named("Sender").shutdown(move || drop(self)).into_plan()
             }
         }
     )*};
@@ -45,6 +45,8 @@ impl<T: Send + 'static> BoundedTeardown for tokio::sync::oneshot::Sender<T> {
                 _ = self.send(*unit);
             }
         };
-        BoundedShutdown::new("Sender").shutdown(signal).into_plan()
+        BoundedShutdown::named("Sender")
+            .shutdown(signal)
+            .into_plan()
     }
 }

@@ -2,6 +2,7 @@
 
 mod channels;
 mod containers;
+pub(crate) mod count;
 mod shared_handles;
 mod thread;
 #[cfg(feature = "tokio")]

@@ -3,6 +3,7 @@ use std::future::poll_fn;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+use super::count::waiting_for;
 use super::tokio::join::{poll_handle, read_result};
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
@@ -12,7 +13,7 @@ use crate::step::value::StepValue;
 /// Cancels the token. It does not wait for those who watch it.
 impl BoundedTeardown for CancellationToken {
     fn into_plan(self) -> Plan {
-        BoundedShutdown::new("CancellationToken")
+        BoundedShutdown::named("CancellationToken")
             .shutdown(move || self.cancel())
             .into_plan()
     }
@@ -24,10 +25,12 @@ impl BoundedTeardown for CancellationToken {
 impl BoundedTeardown for TaskTracker {
     fn into_plan(self) -> Plan {
         let tracker = self.clone();
-        BoundedShutdown::new("TaskTracker")
+        BoundedShutdown::named("TaskTracker")
             .shutdown(move || tracker.close())
             // Not an ordinary async step, which would be given up when its runtime shuts down.
-            .await_with(Body::of_async(|_context| {
+            .await_with(Body::of_async(|context| {
+                let tracker = self.clone();
+                context.inspect_with(move || waiting_for(tracker.len(), "task", "tasks"));
                 Box::pin(async move { self.wait().await })
             }))
             .into_plan()
@@ -40,7 +43,7 @@ impl BoundedTeardown for TaskTracker {
 impl<T: StepValue + Send + 'static> BoundedTeardown for AbortOnDropHandle<T> {
     fn into_plan(mut self) -> Plan {
         let task = self.abort_handle();
-        BoundedShutdown::new("task")
+        BoundedShutdown::named("task")
             .shutdown(move || task.abort())
             .await_with(Body::of_async(|context| {
                 Box::pin(async move {

@@ -13,8 +13,8 @@ use crate::engine::run::StepContext;
 use crate::foundation::platform::{ended_by_interrupt, ended_by_terminate};
 use crate::foundation::sync::Mutex;
 use crate::foundation::time::{Rounded, nanos};
-use crate::report::Status;
 use crate::report::cause::Cause;
+use crate::report::{Status, StuckAt};
 use crate::step::outcome::Outcome;
 
 /// A bare child may not read its stdin at all, so it holds the teardown up for no longer.
@@ -57,7 +57,7 @@ impl Steps {
     pub(super) fn into_plan(self, name: &'static str) -> Plan {
         let steps = Arc::new(self);
         let (closing, waiting) = (Arc::clone(&steps), Arc::clone(&steps));
-        BoundedShutdown::new(name)
+        BoundedShutdown::named(name)
             .shutdown(move || closing.ask_to_end())
             .await_with(Body::sync(move |context| waiting.await_end(context)))
             .release(move || steps.kill())
@@ -83,7 +83,17 @@ impl Steps {
         if self.wants_group && !self.target.lock().has_group() {
             context.read_ended(Outcome::text(NO_GROUP.to_owned()));
         }
+        let steps = Arc::downgrade(self);
+        context.inspect_with(move || {
+            steps
+                .upgrade()?
+                .target
+                .lock()
+                .describe()
+                .map(StuckAt::described)
+        });
         match self.wait(context) {
+            Ok(true) if self.target.lock().was_killed() => context.note_aborted(),
             Ok(is_gone) => context.run(|| Ok(Outcome::answer(is_gone))),
             Err(error) => context.run(|| Err(error.into())),
         }
@@ -103,7 +113,7 @@ impl Steps {
             return Ok(false);
         };
         if let End::Status(status) = end {
-            context.read_ended(self.outcome_of(status, false));
+            context.read_ended(self.outcome_of(status, context.was_stopped_by_signal()));
             if lost_grace && ended_by_terminate(status) {
                 let detail = format!(
                     "its `eof_grace` was cut to {}, and SIGTERM then ended it; give it more time",

@@ -48,6 +48,20 @@ impl Target {
         self.sent_kill
     }
 
+    /// What is still waited for.
+    pub(super) fn describe(&self) -> Option<String> {
+        let request = if cfg!(unix) && self.sent_terminate {
+            "SIGTERM"
+        } else {
+            "EOF"
+        };
+        let awaited = match (self.end, &self.group) {
+            (None, _) => format!("process {}", self.child.process_id()?),
+            (Some(_), group) => format!("the rest of process group {}", group.as_ref()?.id()),
+        };
+        Some(format!("waiting for {awaited} to exit after {request}"))
+    }
+
     /// Says whether the stdin was held.
     pub(super) fn close_stdin(&mut self) -> bool {
         self.child.close_stdin()

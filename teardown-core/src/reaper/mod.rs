@@ -17,10 +17,13 @@ pub use self::slot::Slot;
 use self::slots::Slots;
 use crate::api::nest::nest;
 use crate::api::{BoundedShutdown, BoundedTeardown, Group, Teardown};
+use crate::engine::plan::batch::Body;
 use crate::engine::plan::{Options, Plan};
 use crate::foundation::handler::Handler;
 use crate::foundation::time::deadline_after;
+use crate::impls::count::waiting_for;
 use crate::report::{Report, TeardownError};
+use crate::step::outcome::Outcome;
 
 /// A fixed number of slots, each held by one client from before it opens until it has closed.
 ///
@@ -217,23 +220,40 @@ impl Reaper {
             group.add(name.into(), slot.hold_during(nest(client)));
         }
         if let Some(newest) = earlier {
-            let shared = Arc::clone(&self.shared);
-            let wait = move |remaining| shared.slots.await_closes(newest, remaining);
+            let wait = self.wait_for_closes(newest);
             group.add(
                 "earlier closes",
-                BoundedShutdown::new("Reaper").await_termination(wait),
+                BoundedShutdown::named("Reaper").await_with(wait),
             );
         }
         group.start_teardown_with(options)
+    }
+
+    /// The step that waits for the closes up to and including `newest`.
+    fn wait_for_closes(&self, newest: u64) -> Body {
+        let shared = Arc::clone(&self.shared);
+        Body::sync(move |context| {
+            let reaper = Arc::downgrade(&shared);
+            context.inspect_with(move || {
+                let closing = reaper.upgrade()?.slots.count_closes(newest);
+                waiting_for(closing, "client to close", "clients to close")
+            });
+            let remaining = context.remaining();
+            context.run(|| {
+                Ok(Outcome::answer(
+                    shared.slots.await_closes(newest, remaining),
+                ))
+            });
+        })
     }
 }
 
 impl BoundedTeardown for Reaper {
     fn into_plan(self) -> Plan {
         let shared = Arc::clone(&self.shared);
-        BoundedShutdown::new("Reaper")
+        BoundedShutdown::named("Reaper")
             .shutdown(move || _ = shared.slots.refuse_acquires())
-            .await_termination(move |remaining| self.await_idle(remaining))
+            .await_with(self.wait_for_closes(u64::MAX))
             .into_plan()
     }
 }

@@ -138,6 +138,11 @@ impl Slots {
         newest
     }
 
+    /// How many of the closes up to and including `newest` are under way.
+    pub(super) fn count_closes(&self, newest: u64) -> usize {
+        self.state.lock().closing.range(..=newest).count()
+    }
+
     /// Waits for the closes up to and including `newest`.
     pub(super) fn await_closes(&self, newest: u64, timeout: Duration) -> bool {
         let ended = || {

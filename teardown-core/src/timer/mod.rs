@@ -24,6 +24,10 @@ use self::scheduler::{Scheduler, ServiceState};
 pub use self::tick::Tick;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
+use crate::engine::plan::batch::Body;
+use crate::foundation::thread_state::describe_threads;
+use crate::report::StuckAt;
+use crate::step::outcome::Outcome;
 use crate::step::value::StepValue;
 
 /// Runs callbacks at set times, and stops them before what they use is closed.
@@ -212,12 +216,29 @@ impl TimerService {
 impl BoundedTeardown for TimerService {
     fn into_plan(self) -> Plan {
         let (quiescing, waiting) = (self.clone(), self.clone());
-        BoundedShutdown::new("TimerService")
+        BoundedShutdown::named("TimerService")
             .shutdown(move || quiescing.quiesce())
-            .await_termination(move |remaining| waiting.await_pending_after_quiesce(remaining))
+            .await_with(Body::sync(move |context| {
+                let scheduler = Arc::downgrade(waiting.scheduler());
+                context.inspect_with(move || Some(describe_callback(&*scheduler.upgrade()?)));
+                let remaining = context.remaining();
+                context.run(|| {
+                    Ok(Outcome::answer(
+                        waiting.await_pending_after_quiesce(remaining),
+                    ))
+                });
+            }))
             .release(move || self.shutdown())
             .into_plan()
     }
+}
+
+fn describe_callback(scheduler: &Scheduler) -> StuckAt {
+    let thread = scheduler.callback_thread();
+    StuckAt::described(match describe_threads(thread.as_slice()).pop().flatten() {
+        Some(activity) => format!("waiting for a callback, which is {activity}"),
+        None => "waiting for a callback".to_owned(),
+    })
 }
 
 impl Default for TimerService {

@@ -13,6 +13,7 @@ use super::registration::{Callback, Cancellation, Registration};
 use super::tick::Tick;
 use crate::foundation::handler::Handler;
 use crate::foundation::sync::{Condvar, Mutex, now, spawn};
+use crate::foundation::thread_state::OsThread;
 use crate::foundation::time::deadline_after;
 use crate::foundation::unwind::contain;
 use crate::step::outcome::Outcome;
@@ -45,8 +46,14 @@ struct State {
     service: ServiceState,
     queue: Queue,
     /// Set from a callback's start until its error is handled and, if spent, it is dropped.
-    running: Option<(ThreadId, Arc<Registration>)>,
+    running: Option<RunningCallback>,
     has_thread: bool,
+}
+
+struct RunningCallback {
+    timer: Arc<Registration>,
+    thread: ThreadId,
+    os_thread: Option<OsThread>,
 }
 
 impl Scheduler {
@@ -111,8 +118,8 @@ impl Scheduler {
     pub(super) fn advance_to(&self, next: ServiceState) {
         let mut state = self.state.lock();
         state.service = state.service.max(next);
-        if let Some((_, timer)) = &state.running {
-            timer.cancel();
+        if let Some(running) = &state.running {
+            running.timer.cancel();
         }
         let cleared: Vec<_> = mem::take(&mut state.queue)
             .into_timers()
@@ -131,13 +138,18 @@ impl Scheduler {
     pub(super) fn await_callback(&self, timeout: Duration) -> bool {
         let deadline = deadline_after(timeout);
         let mut state = self.state.lock();
-        while let Some((thread, _)) = state.running {
-            if thread == thread::current().id() || now() >= deadline {
+        while let Some(running) = &state.running {
+            if running.thread == thread::current().id() || now() >= deadline {
                 return false;
             }
             state = self.callback_ended.wait_until(state, deadline);
         }
         true
+    }
+
+    /// The thread on which a callback is running.
+    pub(super) fn callback_thread(&self) -> Option<OsThread> {
+        self.state.lock().running.as_ref()?.os_thread
     }
 
     pub(super) fn first_due(&self) -> Option<SystemTime> {
@@ -155,7 +167,11 @@ impl Scheduler {
             return;
         };
         let callback = timer.begin_tick();
-        state.running = Some((thread::current().id(), Arc::clone(&timer)));
+        state.running = Some(RunningCallback {
+            timer: Arc::clone(&timer),
+            thread: thread::current().id(),
+            os_thread: OsThread::current(),
+        });
         drop(state);
 
         let tick = Tick {

@@ -5,7 +5,10 @@
 pub(crate) mod stop;
 #[cfg(feature = "tokio")]
 mod task;
+#[cfg(feature = "tokio")]
+mod task_probe;
 
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::{fmt, io};
 
@@ -15,6 +18,8 @@ pub use self::task::Task;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::engine::plan::batch::Body;
+use crate::foundation::thread_state::{OsThread, describe_threads};
+use crate::report::StuckAt;
 use crate::step::outcome::Outcome;
 use crate::step::value::StepValue;
 
@@ -47,6 +52,8 @@ use crate::step::value::StepValue;
 pub struct Worker {
     stop: StopToken,
     thread: JoinHandle<Outcome>,
+    /// Set by the thread as it starts.
+    os_thread: Arc<OnceLock<Option<OsThread>>>,
 }
 
 impl Worker {
@@ -66,9 +73,18 @@ impl Worker {
         }
         let stop = StopToken::new();
         let token = stop.clone();
-        let body = move || Stopped::read_as_done(work(token).into_outcome());
+        let os_thread = Arc::new(OnceLock::new());
+        let own = Arc::clone(&os_thread);
+        let body = move || {
+            own.get_or_init(OsThread::current);
+            Stopped::read_as_done(work(token).into_outcome())
+        };
         let thread = thread::Builder::new().name(name).spawn(body)?;
-        Ok(Self { stop, thread })
+        Ok(Self {
+            stop,
+            thread,
+            os_thread,
+        })
     }
 
     /// The token that the work was given, for other code that should end with it.
@@ -93,6 +109,14 @@ impl BoundedTeardown for Worker {
         BoundedShutdown::new(self.name())
             .shutdown(move || self.stop.stop())
             .await_with(Body::sync(move |context| {
+                match self.os_thread.get() {
+                    Some(&Some(thread)) => context.inspect_thread(thread),
+                    // It has not started yet, or the OS does not show it.
+                    _ => context.inspect_with(move || {
+                        let activity = describe_threads(&[(*self.os_thread.get()?)?]).pop()?;
+                        activity.map(StuckAt::described)
+                    }),
+                }
                 context.read_ended(self.thread.join().unwrap_or_else(Outcome::panic));
             }))
             .into_plan()

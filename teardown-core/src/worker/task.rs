@@ -2,11 +2,13 @@
 
 use std::convert::identity;
 use std::fmt;
+use std::sync::Arc;
 
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
 use super::stop::{StopToken, Stopped};
+use super::task_probe::TaskProbe;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::engine::plan::batch::Body;
@@ -52,6 +54,7 @@ const NO_RUNTIME: &str = "the task never ran, because `Task::spawn` was called o
 pub struct Task {
     name: String,
     stop: StopToken,
+    probe: Arc<TaskProbe>,
     /// `None` if there was no runtime to spawn it on.
     handle: Option<JoinHandle<Outcome>>,
 }
@@ -66,14 +69,20 @@ impl Task {
         F: Future<Output: StepValue> + Send + 'static,
     {
         let (name, stop) = (name.into(), StopToken::new());
+        let probe = Arc::<TaskProbe>::default();
         let handle = Handle::try_current().ok().map(|runtime| {
-            let work = work(stop.clone());
+            let work = Arc::clone(&probe).run(work(stop.clone()));
             runtime.spawn(async move { Stopped::read_as_done(work.await.into_outcome()) })
         });
         if handle.is_none() {
             tracing::error!(target: "teardown_core", "{}: {NO_RUNTIME}", Escaped(&name));
         }
-        Self { name, stop, handle }
+        Self {
+            name,
+            stop,
+            probe,
+            handle,
+        }
     }
 
     /// The token that the work was given, for other code that should end with it.
@@ -93,7 +102,9 @@ impl BoundedTeardown for Task {
     fn into_plan(self) -> Plan {
         let steps = BoundedShutdown::new(self.name).shutdown(move || self.stop.stop());
         match self.handle {
-            Some(handle) => join_or_abort(steps, handle, identity),
+            Some(handle) => join_or_abort(steps, handle, identity, move |_, context| {
+                context.inspect_with(move || self.probe.stuck_at());
+            }),
             None => steps.await_with(Body::sync(|context| {
                 context.read_ended(Outcome::text(NO_RUNTIME.to_owned()));
             })),

@@ -7,7 +7,7 @@ use teardown_core::reaper::Reaper;
 use teardown_core::timer::{ManualClock, TimerService};
 use teardown_tests::child::in_child;
 
-use crate::waiting::until;
+use crate::waiting::{SHORT, close_within, until};
 
 /// Returns a way to read what has been logged.
 fn log_to_file() -> impl Fn() -> String {
@@ -46,5 +46,16 @@ fn a_callbacks_error_is_logged_on_one_line_unless_there_is_a_handler() {
         clock.advance(second);
         assert_eq!(log().lines().count(), 1);
         assert!(log().contains(r"a timer's callback failed: disk\nfull"));
+    });
+}
+
+#[test]
+fn a_task_that_the_release_aborted_is_logged_as_aborted() {
+    in_child(|| {
+        let (log, runtime) = (log_to_file(), tokio::runtime::Runtime::new().unwrap());
+        let task = runtime.spawn(std::future::pending::<()>());
+        assert!(close_within(SHORT, task).was_incomplete());
+        until(|| log().contains("aborted"));
+        assert!(!log().contains("ended late"), "{}", log());
     });
 }

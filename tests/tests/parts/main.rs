@@ -10,8 +10,13 @@ mod logs;
 mod reaper;
 #[cfg(target_os = "linux")]
 mod refusal;
+#[cfg(target_os = "linux")]
+mod rerun;
+mod runtime;
 #[cfg(unix)]
 mod signal;
+#[cfg(target_os = "linux")]
+mod stuck_at;
 #[cfg(target_os = "linux")]
 mod subprocess;
 mod tasks;

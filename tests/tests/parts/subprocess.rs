@@ -11,6 +11,7 @@ use teardown_core::{BoundedTeardown, Report, Status};
 use teardown_tests::child::in_child;
 
 use crate::child::{is_reaped, shell};
+use crate::rerun::{is_rerun, rerun, rerun_unshared};
 use crate::waiting::{LONG, SHORT, assert_ran_out, close_within, only_entry, until};
 
 #[track_caller]
@@ -132,14 +133,10 @@ fn a_suspended_child_is_resumed_to_act_on_eof_or_the_signal() {
 
 #[test]
 fn a_child_that_the_kernel_reaps_has_ended() {
-    const IGNORES: &str = "TEARDOWN_TEST_IGNORES_SIGCHLD";
-    if std::env::var_os(IGNORES).is_none() {
+    if !is_rerun() {
+        let wrapper = ["bash", "-c", r#"trap '' CHLD; exec "$0" "$@""#];
         let test = "subprocess::a_child_that_the_kernel_reaps_has_ended";
-        let mut command = Command::new("bash");
-        command.args(["-c", r#"trap '' CHLD; exec "$0" "$1" --exact"#]);
-        command.arg(std::env::current_exe().unwrap()).arg(test);
-        let output = teardown_tests::child::output_of(command.env(IGNORES, "1"));
-        return assert!(output.contains("1 passed"), "{output}");
+        return rerun(&wrapper, &std::env::current_exe().unwrap(), test);
     }
     assert!(
         shell(":", "exit 0").wait().is_err(),
@@ -265,4 +262,22 @@ fn a_member_that_nobody_reaps_has_ended_and_keeps_its_status() {
             .unwrap()
             .is_some_and(|status| !status.success())
     );
+}
+
+#[test]
+fn as_pid_1_the_orphans_of_the_group_are_reaped() {
+    if !is_rerun() {
+        return rerun_unshared(
+            "-pf",
+            "true",
+            "subprocess::as_pid_1_the_orphans_of_the_group_are_reaped",
+        );
+    }
+    assert_eq!(std::process::id(), 1);
+    let (child, grandchild) = launcher(":", "exit 0", true);
+    assert_status(
+        &close_within(LONG, Subprocess::new(child).whole_group()),
+        Status::Completed,
+    );
+    assert!(is_reaped(grandchild));
 }

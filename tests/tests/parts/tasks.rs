@@ -8,7 +8,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use teardown_core::worker::{Stopped, Task};
-use teardown_core::{BoundedShutdown, BoundedTeardown, Group, Options, Plan, Status};
+use teardown_core::{BoundedShutdown, BoundedTeardown, Group, OnGiveUp, Options, Plan, Status};
 use tokio::runtime::Runtime;
 use tokio::task::{JoinError, JoinHandle, JoinSet};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
@@ -66,8 +66,10 @@ fn a_task_that_is_given_up_is_gone_before_the_next_field_starts() {
     let runtime = Runtime::new().unwrap();
     let _entered = runtime.enter();
     for spawn in WAITING {
-        let statuses = rebind_after(spawn, Options::new());
-        assert_eq!(statuses, [Status::Abandoned, Status::Completed]);
+        for choice in [OnGiveUp::Leave, OnGiveUp::Cancel] {
+            let statuses = rebind_after(spawn, Options::new().on_give_up(choice));
+            assert_eq!(statuses, [Status::Abandoned, Status::Completed]);
+        }
     }
 }
 
@@ -93,6 +95,28 @@ fn a_task_that_cannot_be_aborted_is_not_called_clean() {
         }));
         begun.recv_timeout(LONG).unwrap();
         assert!(close_within(SHORT / 4, task).was_incomplete());
+    }
+}
+
+#[test]
+fn a_task_whose_runtime_has_gone_is_read_as_usual() {
+    let fails: fn() -> Work = || Box::pin(async { panic!("index corrupt") });
+    let never_ends: fn() -> Work = || Box::pin(pending());
+    for spawn in WAITING.into_iter().chain([ABORTING[1]]) {
+        for (work, status) in [(fails, Status::Panicked), (never_ends, Status::Completed)] {
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .build()
+                .unwrap();
+            let options = Options::new().runtime(runtime.handle().clone());
+            let task = runtime.block_on(async {
+                let task = spawn(work());
+                tokio::task::yield_now().await;
+                task
+            });
+            drop(runtime);
+            let report = task.start_teardown_with(options).close();
+            assert_eq!(only_entry(&report).status(), status, "{report}");
+        }
     }
 }
 

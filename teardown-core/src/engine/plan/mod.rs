@@ -132,7 +132,7 @@ impl Plan {
 
     /// Runs the code on a worker of its own as soon as the teardown starts, whenever this plan's
     /// turn is. Nothing waits for it.
-    #[allow(dead_code)]
+    #[cfg(feature = "tokio")]
     pub(crate) fn meanwhile(mut self, code: impl FnOnce() + Send + 'static) -> Self {
         self.settings_mut().meanwhile = Mutex::new(Some(Box::new(code)));
         self

@@ -263,7 +263,6 @@ impl StepContext {
 
     /// Says what this track is waiting for, until its steps have ended. `inspector` is called on
     /// another worker, and must not block. With `None` the step itself is inspected.
-    #[allow(dead_code)]
     pub(crate) fn inspect_with(
         &mut self,
         inspector: impl Fn() -> Option<StuckAt> + Send + Sync + 'static,
@@ -274,19 +273,16 @@ impl StepContext {
     }
 
     /// Says that this track waits for that thread, which is the one to inspect.
-    #[allow(dead_code)]
     pub(crate) fn inspect_thread(&mut self, thread: OsThread) {
         self.set_hint(Hint::Thread(thread));
     }
 
     /// The wait is ending because the task that it waited for was aborted.
-    #[allow(dead_code)]
     pub(crate) fn note_aborted(&mut self) {
         self.cursor.was_aborted = true;
     }
 
     /// Whether a signal asked for this shutdown. Child processes may have been sent it too.
-    #[allow(dead_code)]
     pub(crate) fn was_stopped_by_signal(&self) -> bool {
         self.run.stopped_by_signal
     }

@@ -15,9 +15,20 @@ const HIDDEN_CRATES: [&str; 5] = ["core", "std", "alloc", "cooked_waker", "teard
 const TOKIO_WRAPPERS: [&str; 5] = [
     "tokio::future::",
     "tokio::macros::",
-    "tokio::task::coop::",
-    "tokio::task::task_local::",
-    "tokio::time::timeout::",
+    "tokio::task::coop",
+    "tokio::task::task_local",
+    "tokio::time::timeout",
+];
+
+/// Modules of tokio whose names say little to its users, and what a wait in each is for.
+const TOKIO_INTERNALS: [(&str, &str); 4] = [
+    ("tokio::runtime::task::join", "the end of a task"),
+    ("tokio::io::poll_evented", "a socket or a pipe"),
+    ("tokio::runtime::io", "a socket or a pipe"),
+    (
+        "tokio::sync::batch_semaphore",
+        "a lock, a semaphore or a full channel",
+    ),
 ];
 
 /// A longer chain loses its middle.
@@ -62,18 +73,11 @@ fn chain(backtrace: &str) -> Option<Vec<String>> {
     let owner = |frame: &Frame<'_>| frame.owner(own_folder.as_deref());
     let frames = &frames[..end];
 
-    // Of tokio's frames at the leaf, the outermost is the call that the program made.
-    let leaf = (frames
-        .iter()
-        .take_while(|frame| owner(frame) != Owner::Other))
-    .filter_map(Frame::name)
-    .filter(|name| name.starts_with("tokio::"))
-    .filter(|name| {
-        !TOKIO_WRAPPERS
+    let leaf = leaf_name(
+        frames
             .iter()
-            .any(|wrapper| name.starts_with(wrapper))
-    })
-    .last();
+            .take_while(|frame| owner(frame) != Owner::Other),
+    );
     let callers = frames.iter().filter(|frame| owner(frame) == Owner::Other);
     let mut callers: Vec<_> = callers.filter_map(Frame::line).collect();
     callers.dedup();
@@ -90,6 +94,26 @@ fn chain(backtrace: &str) -> Option<Vec<String>> {
     };
     let rest = callers.map(|line| format!("  {line}"));
     Some(std::iter::once(first).chain(rest).collect())
+}
+
+/// Of tokio's frames at the leaf, innermost first, the one that says the most. That is the
+/// outermost, since it is the call that the program made.
+fn leaf_name<'a>(frames: impl Iterator<Item = &'a Frame<'a>>) -> Option<String> {
+    let names = frames.filter_map(|frame| frame.name().or_else(|| frame.tokio_module()));
+    let starts_with_any = |name: &str, all: &[&str]| all.iter().any(|part| name.starts_with(part));
+    let name = names
+        .filter(|name| name.starts_with("tokio::") && !starts_with_any(name, &TOKIO_WRAPPERS))
+        // `read_exact` and the like say less than the socket or the file beneath them.
+        .max_by_key(|name| !starts_with_any(name, &["tokio::io::util::", "tokio::io::async_"]))?;
+    Some(
+        match TOKIO_INTERNALS
+            .iter()
+            .find(|(module, _)| name.starts_with(module))
+        {
+            Some((_, meaning)) => format!("{name} ({meaning})"),
+            None => name,
+        },
+    )
 }
 
 fn parse(backtrace: &str) -> Vec<Frame<'_>> {
@@ -171,6 +195,16 @@ impl Frame<'_> {
         let is_named = |segment: &&str| !segment.is_empty() && !segment.starts_with('{');
         let segments: Vec<_> = path.split("::").filter(is_named).collect();
         (segments.len() > 1).then(|| segments.join("::"))
+    }
+
+    /// The module of tokio that the frame's file is.
+    fn tokio_module(&self) -> Option<String> {
+        let (_, in_package) = self.location.as_ref()?.split_once("/tokio-1.")?;
+        let (file, _) = in_package.split_once("/src/")?.1.split_once(".rs")?;
+        Some(format!(
+            "tokio::{}",
+            file.trim_end_matches("/mod").replace('/', "::")
+        ))
     }
 
     fn line(&self) -> Option<String> {
@@ -257,6 +291,17 @@ mod tests {
             "and pending in app::Latch",
         ];
         assert_eq!(lines(&[sleep, sleep, own]), expected);
+    }
+
+    #[test]
+    fn a_leaf_with_a_bare_name_is_told_by_its_file() {
+        let backtrace = "
+           0: poll_read
+                     at /registry/src/index/tokio-1.55.0/src/net/tcp/stream.rs:1:1
+           1: poll<&mut TcpStream>
+                     at /registry/src/index/tokio-1.55.0/src/io/util/read_int.rs:1:1
+           2: poll_and_capture<()>";
+        assert_eq!(lines(&[backtrace]), ["awaiting tokio::net::tcp::stream"]);
     }
 
     #[test]

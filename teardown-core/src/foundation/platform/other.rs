@@ -33,6 +33,10 @@ impl ProcessGroup {
         None
     }
 
+    pub(crate) fn id(&self) -> i32 {
+        match *self {}
+    }
+
     pub(crate) fn leader_was_reaped(&mut self) {
         match *self {}
     }

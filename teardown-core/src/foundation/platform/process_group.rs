@@ -38,6 +38,10 @@ impl ProcessGroup {
         })
     }
 
+    pub(crate) fn id(&self) -> i32 {
+        self.id.as_raw_nonzero().get()
+    }
+
     pub(crate) fn leader_was_reaped(&mut self) {
         // The program may have reaped it long ago. If another process has its number by now, the
         // group had emptied before that.

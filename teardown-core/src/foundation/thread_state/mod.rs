@@ -27,8 +27,30 @@ pub(crate) struct OsThread {
 }
 
 impl OsThread {
-    /// The calling thread, at the cost of one `readlink`. `None` where `/proc` does not show it.
+    /// The calling thread, or `None` where `/proc` does not show it. A thread's first call costs
+    /// one `readlink`.
     pub(crate) fn current() -> Option<Self> {
+        thread_local! {
+            static CURRENT: Option<OsThread> = OsThread::read_current();
+        }
+        CURRENT.with(|current| *current)
+    }
+
+    /// A form that fits in an atomic, and is never zero.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn to_bits(self) -> u64 {
+        (u64::from(self.process) << 32) | u64::from(self.thread)
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(crate) fn from_bits(bits: u64) -> Option<Self> {
+        (bits != 0).then_some(Self {
+            process: (bits >> 32) as u32,
+            thread: bits as u32,
+        })
+    }
+
+    fn read_current() -> Option<Self> {
         if !cfg!(any(target_os = "linux", target_os = "android")) {
             return None;
         }
@@ -46,7 +68,7 @@ impl OsThread {
 /// Paths in the phrases are not escaped. It takes milliseconds if a thread waits on a socket.
 pub(crate) fn describe_threads(threads: &[OsThread]) -> Vec<Option<String>> {
     // After a fork, or under another mount of `/proc`, the numbers mean other threads.
-    let process = OsThread::current().map(|own| own.process);
+    let process = OsThread::read_current().map(|own| own.process);
     let ids = threads
         .iter()
         .map(|each| (Some(each.process) == process).then_some(each.thread));

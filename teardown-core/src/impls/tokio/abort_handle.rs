@@ -23,7 +23,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 impl BoundedTeardown for AbortHandle {
     fn into_plan(self) -> Plan {
         let task = self.clone();
-        BoundedShutdown::new("task")
+        BoundedShutdown::named("task")
             .shutdown(move || task.abort())
             .await_with(Body::of_async(|context| {
                 Box::pin(async move {

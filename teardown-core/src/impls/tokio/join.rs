@@ -15,8 +15,13 @@ use crate::engine::plan::batch::Body;
 use crate::engine::run::StepContext;
 use crate::foundation::sync::Mutex;
 use crate::foundation::unwind::catch;
+use crate::impls::count::waiting_for;
+use crate::report::StuckAt;
 use crate::step::outcome::Outcome;
 use crate::step::value::StepValue;
+
+const NOT_ABORTED: &str = "waiting for the abort to take effect; the task is blocking its thread, \
+    or nothing is driving its runtime or `LocalSet`";
 
 /// Awaits the task. Something else must tell it to end. The release aborts it, and waits until it
 /// is gone.
@@ -24,7 +29,13 @@ use crate::step::value::StepValue;
 /// Its panic or `Err` is in the report. A task that was already aborted or awaited has completed.
 impl<T: StepValue + Send + 'static> BoundedTeardown for JoinHandle<T> {
     fn into_plan(self) -> Plan {
-        join_or_abort(BoundedShutdown::new("task"), self, T::into_outcome).into_plan()
+        join_or_abort(
+            BoundedShutdown::named("task"),
+            self,
+            T::into_outcome,
+            |_, _| (),
+        )
+        .into_plan()
     }
 }
 
@@ -33,7 +44,15 @@ impl<T: StepValue + Send + 'static> BoundedTeardown for JoinHandle<T> {
 /// The set is one entry, which keeps the panic or `Err` of each task.
 impl<T: StepValue + Send + 'static> BoundedTeardown for JoinSet<T> {
     fn into_plan(self) -> Plan {
-        join_or_abort(BoundedShutdown::new("JoinSet"), self, T::into_outcome).into_plan()
+        let steps = BoundedShutdown::named("JoinSet");
+        join_or_abort(steps, self, T::into_outcome, |shared, context| {
+            let shared = Arc::downgrade(shared);
+            context.inspect_with(move || match &shared.upgrade()?.lock().phase {
+                Phase::Waiting(set) => waiting_for(set.len(), "task", "tasks"),
+                Phase::Aborting | Phase::Ended { .. } => None,
+            });
+        })
+        .into_plan()
     }
 }
 
@@ -100,10 +119,12 @@ enum Phase<T> {
     Waiting(T),
     Aborting,
     /// No task is left.
-    Ended,
+    Ended {
+        was_aborted: bool,
+    },
 }
 
-struct Shared<T> {
+pub(crate) struct Shared<T> {
     phase: Phase<T>,
     /// The wait's, for the release to wake it at the end.
     waker: Option<Waker>,
@@ -114,6 +135,7 @@ pub(crate) fn join_or_abort<T: Tasks>(
     steps: BoundedShutdown,
     tasks: T,
     read: fn(T::Output) -> Outcome,
+    before_wait: impl FnOnce(&Arc<Mutex<Shared<T>>>, &mut StepContext) + Send + 'static,
 ) -> BoundedShutdown {
     let shared = Arc::new(Mutex::new(Shared {
         phase: Phase::Waiting(tasks),
@@ -122,9 +144,12 @@ pub(crate) fn join_or_abort<T: Tasks>(
     let waiting = Arc::clone(&shared);
     steps
         .await_with(Body::of_async(move |context| {
+            before_wait(&waiting, context);
             Box::pin(wait(waiting, read, context))
         }))
-        .release_async(release(shared))
+        .release_with(Body::of_async(move |context| {
+            Box::pin(release(shared, read, context))
+        }))
 }
 
 async fn wait<T: Tasks>(
@@ -139,6 +164,9 @@ async fn wait<T: Tasks>(
             break;
         }
     }
+    if matches!(shared.lock().phase, Phase::Ended { was_aborted: true }) {
+        context.note_aborted();
+    }
 }
 
 impl<T: Tasks> Shared<T> {
@@ -146,7 +174,7 @@ impl<T: Tasks> Shared<T> {
         let polled = match &mut self.phase {
             Phase::Waiting(tasks) => tasks.poll_join(cx),
             Phase::Aborting => Poll::Pending,
-            Phase::Ended => {
+            Phase::Ended { .. } => {
                 return Poll::Ready(Joined {
                     result: None,
                     is_last: true,
@@ -157,7 +185,7 @@ impl<T: Tasks> Shared<T> {
             Poll::Pending => self.waker = Some(cx.waker().clone()),
             // The tasks are dropped here, but they have no output left and so run no client code.
             Poll::Ready(Joined { is_last: true, .. }) => {
-                self.phase = Phase::Ended;
+                self.phase = Phase::Ended { was_aborted: false };
             }
             Poll::Ready(_) => {}
         }
@@ -175,15 +203,28 @@ impl<T: Tasks> Shared<T> {
     }
 }
 
-async fn release<T: Tasks>(shared: Arc<Mutex<Shared<T>>>) {
+async fn release<T: Tasks>(
+    shared: Arc<Mutex<Shared<T>>>,
+    read: fn(T::Output) -> Outcome,
+    context: &mut StepContext,
+) {
     let Some(mut tasks) = shared.lock().take_for_release() else {
         return;
     };
     tasks.abort_all();
-    while !poll_fn(|cx| tasks.poll_join(cx)).await.is_last {}
+    context.inspect_with(|| Some(StuckAt::described(NOT_ABORTED.to_owned())));
+    let mut was_aborted = false;
+    loop {
+        let joined = poll_fn(|cx| tasks.poll_join(cx)).await;
+        was_aborted |= matches!(&joined.result, Some(Err(error)) if error.is_cancelled());
+        read_result(joined.result, read, context);
+        if joined.is_last {
+            break;
+        }
+    }
     let waker = {
         let mut shared = shared.lock();
-        shared.phase = Phase::Ended;
+        shared.phase = Phase::Ended { was_aborted };
         shared.waker.take()
     };
     if let Some(waker) = waker {
