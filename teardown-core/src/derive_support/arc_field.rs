@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use crate::api::ArcTeardown;
+
 /// Derefs to a field of a value in an `Arc`, whatever that value's type.
 pub struct ArcField<F>(Arc<dyn Select<F>>);
 
@@ -24,7 +26,7 @@ impl<O: Send + Sync, F> Select<F> for Selector<O, F> {
 
 impl<F: 'static> ArcField<F> {
     /// The field of `owner` that `select` gives.
-    pub fn new<O: Send + Sync + 'static>(owner: &Arc<O>, select: fn(&O) -> &F) -> Self {
+    pub fn new<O: ArcTeardown>(owner: &Arc<O>, select: fn(&O) -> &F) -> Self {
         let owner = Arc::clone(owner);
         Self(Arc::new(Selector { owner, select }))
     }

@@ -1,10 +1,13 @@
 //! What a bare `#[teardown]` can close in an `in_arc` type, where it has only a reference.
 
+use std::sync::Arc;
+
 use super::arc_field::ArcField;
 use super::expansion::Nested;
 use super::fields::empty;
 use super::shared_handle::SharedHandle;
 use crate::api::nest::nest;
+use crate::api::{ArcTeardown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::order::Order;
 
@@ -29,6 +32,16 @@ impl<T: SharedHandle> CloseByReference for T {
 
     fn order() -> Order {
         T::teardown_order()
+    }
+}
+
+impl<T: ArcTeardown> CloseByReference for Arc<T> {
+    fn plan(field: ArcField<Self>) -> Plan {
+        nest(Self::clone(&field))
+    }
+
+    fn order() -> Order {
+        Self::teardown_order()
     }
 }
 

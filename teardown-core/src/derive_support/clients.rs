@@ -147,7 +147,6 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
 
     /// A plan of its own for each client. `plan_of` may be called by the caller, so it must run no
     /// client code.
-    #[allow(dead_code)]
     pub(super) fn into_plans(self, plan_of: impl Fn(T, W) -> Plan + Send + Sync + 'static) -> Plan {
         let (shape, with) = (self.shape(&[StepKind::Shutdown], true), self.with);
         let location = shape.locations.get(StepKind::Shutdown);

@@ -83,7 +83,7 @@ pub fn owned_items<I: IntoIterator<Item: 'static>>(items: I) -> Collected<I::Ite
     label = "a field with no steps must implement `BoundedTeardown`",
     note = "give the field steps, as in `#[teardown(shutdown = client.close())]`, with `each = client` for a collection",
     note = "if dropping it is all there is to do, write `shutdown = drop(client)`",
-    note = "for an `Arc` of your own type, derive it with `#[teardown(in_arc)]`; for any other `Arc`, give the field steps or use `SharedTeardown`"
+    note = "a type with `#[teardown(in_arc)]` has one only inside its `Arc`"
 )]
 pub trait OwnTeardown: Sized {
     /// The plan and the order both come through this, so that a missing impl is reported once.
@@ -96,6 +96,22 @@ impl<T: BoundedTeardown> OwnTeardown for T {
         plan: nest,
         order: T::teardown_order,
     };
+}
+
+/// The same, for a field whose type names an `Arc`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no teardown of its own",
+    label = "an `Arc` has one only if its content is `in_arc`",
+    note = "derive `BoundedTeardown` for the content with `#[teardown(in_arc)]`, so that its steps run through a reference",
+    note = "or give this field steps, as in `#[teardown(shutdown = client.close())]`; for steps that must own the value, use `SharedTeardown`"
+)]
+pub trait OwnArcTeardown: Sized {
+    const NESTED: Nested<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: BoundedTeardown> OwnArcTeardown for T {
+    const NESTED: Nested<T> = <T as OwnTeardown>::NESTED;
 }
 
 #[derive(Debug)]

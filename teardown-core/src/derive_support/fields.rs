@@ -90,11 +90,6 @@ impl Fields {
         self
     }
 
-    /// An unannotated field.
-    pub fn plain(self, name: &'static str, value: impl Send + 'static) -> Self {
-        self.field(Field(Member::plain(segment(name), value)))
-    }
-
     /// An unannotated field. An empty name keeps its owner's path.
     pub fn plain_at(
         self,
@@ -106,12 +101,12 @@ impl Fields {
     }
 
     /// `drop_first`. The field keeps its position, and has an entry only if its drop panics.
-    pub fn drop_first<T>(self, name: &'static str, value: T) -> Self {
+    pub fn drop_first<T>(self, name: &'static str, location: SourceLocation, value: T) -> Self {
         let plan = match catch(|| drop(value)) {
             Ok(()) => empty(),
             Err(panic) => Plan::failed("", StepSet::default(), Outcome::panic(Box::new(panic.0))),
         };
-        self.field(Field::new(name, plan))
+        self.field(Field::new(name, plan).at(location))
     }
 
     /// The struct's plan.
@@ -147,15 +142,10 @@ impl fmt::Debug for Fields {
 pub struct Field(Member);
 
 impl Field {
-    /// Takes the field's name in reports.
+    /// Takes the field's name in reports. An empty one keeps its owner's path.
     #[inline]
     pub fn new(name: &'static str, plan: Plan) -> Self {
         Self(Member::new(segment(name), plan))
-    }
-
-    /// A field that keeps its owner's path.
-    pub fn unnamed(plan: Plan) -> Self {
-        Self(Member::new(None, plan))
     }
 
     /// The line of its attribute.

@@ -10,12 +10,15 @@ mod clients;
 mod expansion;
 mod fields;
 mod listing;
+mod locked;
 pub(crate) mod missing_field;
 #[expect(missing_docs, reason = "hidden, and each item is a line long")]
 mod partial;
 pub(crate) mod shared_handle;
 mod value;
+mod via;
 
+pub use core::future::pending;
 pub use core::option::Option;
 pub use core::result::Result::Ok;
 pub use std::sync::Arc;
@@ -29,6 +32,7 @@ pub use fields::{Field, Fields, empty, here};
 pub use listing::{Collected, Listing, collect};
 pub use partial::{debug_parts, present, required, take};
 pub use value::{read, read_wait};
+pub use via::{Handover, ViaValue, plan_of};
 
 pub use crate::api::BoundedTeardown;
 pub use crate::api::nest::nest;

@@ -1,12 +1,12 @@
 //! Writes the plan of the whole value: read the settings, take it apart, hand over each field.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
 
 use super::field_function;
 use super::require::{SEND_FIELD, WITHOUT_DROP, lendable};
 use super::settings::{self, Settings};
-use super::spans::{allowed_lints, local};
+use super::spans::{allowed_lints, local, location, start_of};
 use super::target::{Target, allowed_on, member, pattern, value, variant_path};
 use crate::model::{Field, Role, Variant, Waits};
 
@@ -146,10 +146,18 @@ impl Writer<'_> {
             target, variant, ..
         } = *self;
         let field = &variant.fields[index];
-        let (name, value) = (&field.name, value(index));
+        // An empty name keeps the owner's path.
+        let name = if variant.keeps_path() {
+            ""
+        } else {
+            &field.name
+        };
+        let (value, location) = (value(index), location(place_of(field)));
         let plan = match field.role() {
-            Role::DropFirst => return quote!(drop_first(#name, #value)),
-            Role::Unannotated if field.is_marker() => return quote!(drop_first(#name, #value)),
+            Role::DropFirst => return quote!(drop_first(#name, #location, #value)),
+            Role::Unannotated if field.is_marker() => {
+                return quote!(drop_first(#name, #location, #value));
+            }
             Role::Unannotated => {
                 let ty = &field.source.ty;
                 let (own, checked) = match field.is_lent {
@@ -164,7 +172,7 @@ impl Writer<'_> {
                     (false, true) => lendable(own, ty),
                     (false, false) => checked,
                 };
-                return quote!(plain(#name, #value));
+                return quote!(plain_at(#name, #location, #value));
             }
             Role::Nested => {
                 let nested = target.nested(field);
@@ -176,9 +184,15 @@ impl Writer<'_> {
             true => quote!(#value.map_or_else(__teardown::empty, |#value| #plan)),
             false => plan,
         };
-        match variant.keeps_path() {
-            true => quote!(field(__teardown::Field::unnamed(#plan) #setters)),
-            false => quote!(field(__teardown::Field::new(#name, #plan) #setters)),
-        }
+        quote!(field(__teardown::Field::new(#name, #plan).at(#location) #setters))
+    }
+}
+
+/// The field's attribute, or else its start.
+fn place_of(field: &Field) -> Span {
+    match (field.attrs.annotation, &field.source.ident) {
+        (Some(attribute), _) => attribute,
+        (None, Some(ident)) => ident.span(),
+        (None, None) => start_of(&field.source.ty.to_token_stream()),
     }
 }

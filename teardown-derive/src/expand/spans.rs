@@ -4,11 +4,11 @@
 //! with them. A call that can fail to compile is placed on the user's tokens, so the error is shown
 //! there and not at `#[derive]`.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Attribute, MetaList};
 
-use crate::tokens::trees::{contains_word, ends};
+use crate::tokens::trees::{contains_word, ends, flatten};
 
 /// The user's identifier, marked as the derive's work. Lints such as `deprecated` pass over those.
 pub(super) fn generated(ident: &Ident) -> Ident {
@@ -36,6 +36,24 @@ pub(super) fn call_at(site: &TokenStream, function: &str, argument: impl ToToken
     let function = Ident::new(function, start);
     let path = quote_spanned!(start=> __teardown::#function);
     quote_spanned!(end=> #path(#argument))
+}
+
+/// The runtime's record of the line that `span` is on. For a token that a `macro_rules!` wrote, rustc
+/// gives the line that calls the macro.
+pub(super) fn location(span: Span) -> TokenStream {
+    quote_spanned!(span=> __teardown::here())
+}
+
+/// The span of an expression's first token, inside any parentheses: those may be the derive's own.
+pub(super) fn start_of(tokens: &TokenStream) -> Span {
+    match flatten(tokens).first() {
+        Some(TokenTree::Group(group))
+            if group.delimiter() == Delimiter::Parenthesis && !group.stream().is_empty() =>
+        {
+            start_of(&group.stream())
+        }
+        first => first.map_or_else(Span::call_site, TokenTree::span),
+    }
 }
 
 /// The user's own `allow` attributes, which should cover their steps and settings as well. The derive

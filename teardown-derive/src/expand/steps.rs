@@ -5,7 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 
 use super::require::{COLLECTION, KEY_AND_ITEM, SEND_HANDLE, SEND_ITEM, SHARED_FIELD};
 use super::scope::Scope;
-use super::spans::{self, call_at, local};
+use super::spans::{self, call_at, local, location, start_of};
 use super::target::Target;
 use crate::editor;
 use crate::model::{Field, Step, StepKind, Variant};
@@ -33,6 +33,14 @@ pub(super) fn plan(
         context: local("context"),
     };
     let mut clients = writer.clients(value, lent);
+    if field.is_shared() {
+        clients = SHARED_FIELD.of(clients, &field.source.ty);
+    }
+    let locations = field.attrs.steps.iter().map(|step| {
+        let (kind, location) = (step_kind(step.kind), location(start_of(&step.tokens)));
+        quote!((#kind, #location))
+    });
+    let clients = quote!(#clients.located(&[#(#locations),*]));
     if let [
         via @ Step {
             kind: StepKind::Via,
@@ -42,9 +50,6 @@ pub(super) fn plan(
     {
         let via = writer.via(via);
         return quote!(#clients.via(#via));
-    }
-    if field.is_shared() {
-        clients = SHARED_FIELD.of(clients, &field.source.ty);
     }
     let kinds = field.attrs.steps.iter().map(|step| step_kind(step.kind));
     let all: Vec<_> = field.attrs.steps.iter().collect();
@@ -273,9 +278,13 @@ impl Writer<'_> {
             .filter(|_| step.is_async())
             .and_then(|owner| exclusive(&scope.expressions[0], owner));
         let expression = spans::expression(&scope.expressions[0]);
-        // The branch that is never taken keeps `panic!()` from making the code around it unreachable.
+        let result = result(match step.kind {
+            StepKind::Via => expression,
+            // The branch that is never taken keeps `panic!()` from making the code around it
+            // unreachable.
+            _ => quote!(if true { (#expression) } else { __teardown::never() }),
+        });
         let (start, end) = ends(&step.tokens);
-        let result = result(quote!(if true { (#expression) } else { __teardown::never() }));
         // A use after a move is reported at the closure, so that has to look like the step.
         let block = quote_spanned!(end=> { #capture #loans #result });
         if step.is_async() {
@@ -380,6 +389,7 @@ fn boxed(site: &TokenStream, statements: TokenStream) -> TokenStream {
     call_at(site, "boxed", quote_spanned!(start=> async move #block))
 }
 
+/// Reports show `via` as the shutdown.
 fn step_kind(kind: StepKind) -> TokenStream {
     match kind {
         StepKind::Handle => quote!(__teardown::StepKind::Handle),

@@ -8,7 +8,7 @@ use super::spans::{allowed_lints, generated, local};
 use crate::model::{Field, Model, Setting, SettingValue, Variant};
 use crate::tokens::mentions::{self, Mention, Place};
 use crate::tokens::precedence;
-use crate::tokens::trees::{replace, unraw};
+use crate::tokens::trees::{contains_word, replace, unraw};
 
 pub(super) struct Target<'a> {
     pub model: &'a Model<'a>,
@@ -109,9 +109,13 @@ impl<'a> Target<'a> {
     /// same tokens, so that rustc reports a missing impl once.
     pub(super) fn nested(&self, field: &Field) -> TokenStream {
         let ty = self.adopt(&field.source.ty);
-        match field.in_arc {
-            true => quote!(<#ty as __teardown::ArcFieldTeardown>::NESTED),
-            false => quote!(<#ty as __teardown::OwnTeardown>::NESTED),
+        // The last two accept the same types, and differ only in their advice.
+        if field.in_arc {
+            quote!(<#ty as __teardown::ArcFieldTeardown>::NESTED)
+        } else if contains_word(&ty, "Arc") {
+            quote!(<#ty as __teardown::OwnArcTeardown>::NESTED)
+        } else {
+            quote!(<#ty as __teardown::OwnTeardown>::NESTED)
         }
     }
 }

@@ -246,6 +246,10 @@ fn refusal(key: &Ident, place: Place) -> syn::Error {
         Place::Variant if Place::Enum.example(key).is_some() => {
             (misplaced(Place::Enum), below_derive)
         }
+        Place::Field if key == "in_arc" => (
+            "`in_arc` belongs on the type inside the `Arc`, not on a field".to_owned(),
+            "put `#[teardown(in_arc)]` below that type's `#[derive(..)]`, and a bare `#[teardown]` here",
+        ),
         Place::Field if Place::Struct.example(key).is_some() => {
             (misplaced(Place::Struct), below_derive)
         }

@@ -5,4 +5,5 @@ mod layers;
 mod mangled;
 mod page;
 mod picture;
+mod runtime;
 mod snapshot;

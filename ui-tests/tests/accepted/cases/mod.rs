@@ -4,6 +4,7 @@ mod attribute_forms;
 mod conditional;
 mod deprecated;
 mod generics;
+mod keys_from_macros;
 mod lookalikes;
 mod macro_arguments;
 mod macro_rules;

@@ -1,0 +1,16 @@
+use std::cell::Cell;
+
+use teardown_core::BoundedTeardown;
+use teardown_ui_tests::Client;
+
+#[derive(BoundedTeardown)]
+#[teardown(in_arc)]
+struct Service {
+    #[teardown(shutdown = db.stop())]
+    db: Client,
+    hits: Cell<u8>,
+}
+
+fn main() {
+    let _ = |service: std::sync::Arc<Service>| service.start_teardown().close();
+}
