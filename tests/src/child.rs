@@ -29,7 +29,13 @@ pub fn in_child_with<F: FnOnce()>(vars: &[(&str, &str)], body: F) {
 
     let mut command = Command::new(env::current_exe().unwrap());
     // With one test thread the harness runs the test on `main`, and needs no thread itself.
-    command.args([test, "--exact", "--nocapture", "--test-threads=1"]);
+    command.args([
+        test,
+        "--exact",
+        "--include-ignored",
+        "--nocapture",
+        "--test-threads=1",
+    ]);
     command.env(IS_CHILD, "1").envs(vars.iter().copied());
     let output = output_of(&mut command);
     assert!(output.contains(BODY_ENDED), "{test} did not run:\n{output}");

@@ -29,3 +29,19 @@ pub fn time_queued() -> Duration {
     let nanos = counts.split(' ').nth(1);
     Duration::from_nanos(nanos.map_or(0, |nanos| nanos.parse().unwrap()))
 }
+
+/// The time that all threads have spent on a core.
+pub fn cpu_time() -> Duration {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
+    let user_and_system = stat
+        .rsplit_once(") ")
+        .unwrap()
+        .1
+        .split(' ')
+        .skip(11)
+        .take(2);
+    let ticks: u32 = user_and_system
+        .map(|ticks| ticks.parse::<u32>().unwrap())
+        .sum();
+    Duration::from_secs(1) * ticks / rustix::param::clock_ticks_per_second() as u32
+}

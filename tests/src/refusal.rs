@@ -4,20 +4,28 @@
 use rustix::process::{Resource, getrlimit, setrlimit};
 
 /// The environment for a child process that calls [`refuse_threads`].
-pub const HUGE_STACKS: &[(&str, &str)] = &[("RUST_MIN_STACK", "1073741824")];
+pub const HUGE_STACKS: &[(&str, &str)] =
+    &[("RUST_MIN_STACK", "1073741824"), ("MALLOC_ARENA_MAX", "1")];
 
 /// Threads are refused until this is dropped.
 #[derive(Debug)]
 pub struct Refusal(Option<u64>);
 
 pub fn refuse_threads() -> Refusal {
-    let statm = std::fs::read_to_string("/proc/self/statm").unwrap();
-    let pages: u64 = statm.split(' ').next().unwrap().parse().unwrap();
-    let in_use = pages * rustix::param::page_size() as u64;
-    let refusal = Refusal(limit_address_space(Some(in_use + (512 << 20))));
+    let refusal = allow_threads(0);
     let spawned = std::thread::Builder::new().spawn(|| ());
     assert!(spawned.is_err(), "run this with `HUGE_STACKS`");
     refusal
+}
+
+/// Refuses all but that many more at once.
+pub fn allow_threads(count: u64) -> Refusal {
+    let statm = std::fs::read_to_string("/proc/self/statm").unwrap();
+    let pages: u64 = statm.split(' ').next().unwrap().parse().unwrap();
+    let in_use = pages * rustix::param::page_size() as u64;
+    Refusal(limit_address_space(Some(
+        in_use + (count << 30) + (512 << 20),
+    )))
 }
 
 impl Drop for Refusal {

@@ -2,6 +2,7 @@
 
 mod bounded;
 mod caller;
+mod cancel;
 mod capture;
 mod closures;
 mod containers;
@@ -12,6 +13,8 @@ mod guard;
 mod interruption;
 mod json;
 mod order;
+mod paused_clock;
+mod progress;
 #[cfg(target_os = "linux")]
 mod refused;
 mod release;

@@ -6,7 +6,10 @@ pub use teardown_tests::paths;
 
 /// A budget that a test means to spend. Healthy steps have ample time within it.
 pub const SHORT: Duration = Duration::from_secs(1);
-/// What two busy cores may add to any wait.
+/// How late a deadline may be met on two busy cores. It is well short of [`SHORT`], so that a wait
+/// that is made twice cannot pass.
+pub const LATENESS: Duration = Duration::from_millis(400);
+/// What two busy cores may add to anything else.
 pub const SLACK: Duration = Duration::from_secs(2);
 
 /// The grace is one that no release outlasts, and is spent only if something is wrong.
@@ -55,7 +58,7 @@ pub fn assert_entry(report: &Report, path: &str, status: Status, step: Step) {
 #[track_caller]
 pub fn assert_took(started: Instant, expected: Duration) {
     let took = started.elapsed();
-    let allowed = expected..expected + SLACK;
+    let allowed = expected..expected + LATENESS;
     assert!(allowed.contains(&took), "{took:?} is not in {allowed:?}");
 }
 

@@ -1,5 +1,7 @@
 use teardown_core::{BoundedShutdown, Group};
+use teardown_tests::PATIENCE;
 
+use crate::paused_clock::on_paused_clock;
 use crate::support::*;
 
 #[test]
@@ -28,7 +30,8 @@ fn a_long_run_of_completed_entries_is_folded_and_no_failure_is() {
         500 => BoundedShutdown::new("").shutdown(|| Err::<(), _>("refused")),
         _ => healthy(),
     };
-    let table = close((0..1_000).map(client).collect::<Vec<_>>()).to_string();
+    let table =
+        on_paused_clock(within(PATIENCE), Vec::from_iter((0..1_000).map(client))).to_string();
     assert_eq!(table.lines().count(), 11, "{table}");
     for part in [
         "999 of 1000",
@@ -39,6 +42,24 @@ fn a_long_run_of_completed_entries_is_folded_and_no_failure_is() {
     ] {
         assert!(table.contains(part), "{part} in {table}");
     }
+}
+
+#[test]
+fn the_slowest_entries_are_never_folded_and_the_alternate_form_folds_nothing() {
+    let client = |index: u32| {
+        let time = if index % 10 == 5 {
+            SHORT / 100 * index
+        } else {
+            Default::default()
+        };
+        BoundedShutdown::new("").shutdown_async(async move { tokio::time::sleep(time).await })
+    };
+    let report = on_paused_clock(within(PATIENCE), Vec::from_iter((0..100).map(client)));
+    let table = report.to_string();
+    let labels: Vec<_> = table.lines().skip(1).map(|row| row[2..12].trim()).collect();
+    let expected = "[0]|[1]|[2]|(52 more)|[55]|(9 more)|[65]|(9 more)|[75]|(9 more)|[85]|(9 more)|[95]|(4 more)";
+    assert_eq!(labels.join("|"), expected, "{table}");
+    assert_eq!(format!("{report:#}").lines().count(), 101);
 }
 
 #[test]

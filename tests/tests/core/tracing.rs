@@ -180,7 +180,7 @@ fn survives(fault: fn()) {
                     clients.start_teardown_with(options)
                 })
             });
-            assert!(started.elapsed() < 2 * SHORT + SLACK, "{call:?}");
+            assert!(started.elapsed() < 2 * SHORT + LATENESS, "{call:?}");
             assert_eq!((flushed.count(), released.count()), (1, 1), "{call:?}");
             assert_completed(&report, "healthy");
             assert_entry(&report, "stuck", Status::Abandoned, Step::Shutdown);

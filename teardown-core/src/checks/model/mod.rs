@@ -3,7 +3,9 @@
 //! Time stands still unless a test calls [`sync::advance`]. A step that should block must do so on
 //! a [`Latch`] or another primitive of `crate::sync`, so that the model knows it is asleep.
 
+mod arc;
 mod gate;
+mod give_up;
 mod pool;
 mod reaper;
 mod run;
