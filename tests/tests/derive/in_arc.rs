@@ -378,3 +378,53 @@ State (in_arc)
   last: config, dropped with the last clone";
     assert_eq!(Arc::<State>::teardown_order().to_string(), expected);
 }
+
+#[test]
+fn a_generic_type_may_hold_more_of_itself() {
+    #[derive(BoundedTeardown)]
+    #[teardown(in_arc)]
+    struct Node<T: AsRef<str>> {
+        #[teardown(with = name, shutdown = log.push(name.as_ref()))]
+        log: Log,
+        #[teardown(after = log)]
+        parent: Option<Arc<Node<T>>>,
+        name: T,
+    }
+    let log = Log::default();
+    let node = |name, parent| {
+        Arc::new(Node {
+            log: log.clone(),
+            parent,
+            name,
+        })
+    };
+    let root = node("root", None);
+    let leaves = [
+        node("leaf", Some(Arc::clone(&root))),
+        node("leaf", Some(root)),
+    ];
+    assert_eq!(
+        paths(&clean_report(leaves)),
+        ["[0].log", "[0].parent.log", "[1].log", "[1].parent.log"]
+    );
+    assert_eq!(log.sorted(), ["leaf", "leaf", "root"]);
+}
+
+#[test]
+fn an_async_step_may_hold_a_tokio_lock_of_the_state() {
+    use tokio::io::{AsyncWriteExt, BufWriter};
+
+    #[derive(BoundedTeardown)]
+    #[teardown(in_arc)]
+    struct Buffered {
+        #[teardown(shutdown = journal.lock().await.flush().await)]
+        journal: tokio::sync::Mutex<BufWriter<Vec<u8>>>,
+    }
+    let mut journal = BufWriter::new(Vec::new());
+    futures_lite::future::block_on(journal.write_all(b"record")).unwrap();
+    let state = Arc::new(Buffered {
+        journal: journal.into(),
+    });
+    close_cleanly(Arc::clone(&state));
+    assert_eq!(state.journal.blocking_lock().get_ref(), b"record");
+}

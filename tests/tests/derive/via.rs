@@ -212,3 +212,55 @@ fn a_blocking_expression_asks_nothing_of_its_field_but_send() {
     });
     assert_eq!(log.events(), ["db.via", "db.close", "db.drop"]);
 }
+
+#[test]
+fn cancel_drops_a_pending_expression_with_its_field() {
+    #[derive(BoundedTeardown)]
+    #[teardown(timeout = "300ms", release_grace = "20s", on_give_up = cancel)]
+    struct Service {
+        #[teardown(via = { std::future::pending::<()>().await; recipe(db) })]
+        db: Client,
+    }
+    let log = Log::default();
+    let report = Service {
+        db: log.client("db"),
+    }
+    .start_teardown()
+    .close();
+    assert_eq!(report.entry("db").unwrap().status(), Status::Abandoned);
+    assert_eq!(log.events(), ["db.drop"]);
+}
+
+#[test]
+fn with_no_time_left_the_release_of_its_value_still_runs() {
+    #[derive(BoundedTeardown)]
+    struct Forced(#[teardown(shutdown = _0.log.wait_for("go"), release = _0.close())] Client);
+    #[derive(BoundedTeardown)]
+    #[teardown(timeout = "0s", release_grace = "20s")]
+    struct Service {
+        #[teardown(via = Forced(db))]
+        db: Client,
+    }
+    let log = Log::default();
+    let report = Service {
+        db: log.client("db"),
+    }
+    .start_teardown()
+    .close();
+    assert!(report.was_incomplete(), "{report}");
+    assert_eq!(log.events(), ["db.close"]);
+    log.push("go");
+}
+
+#[tokio::test]
+async fn it_runs_in_the_callers_runtime() {
+    #[derive(BoundedTeardown)]
+    struct Service {
+        #[teardown(via = { tokio::time::sleep(pause).await; tokio::spawn(async {}) })]
+        pause: std::time::Duration,
+    }
+    let pause = std::time::Duration::from_millis(1);
+    let report = Service { pause }.start_teardown().await;
+    assert!(report.is_clean(), "{report}");
+    assert_eq!(paths(&report), ["pause"]);
+}
