@@ -125,7 +125,7 @@ impl Interrupter {
     }
 
     /// `None` once the teardown is gone.
-    #[allow(dead_code)]
+    #[cfg(feature = "lifecycle")]
     pub(crate) fn progress(&self) -> Option<Progress> {
         Some(self.0.upgrade()?.progress())
     }

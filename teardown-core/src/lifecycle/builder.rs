@@ -8,7 +8,11 @@ use super::installed::Installed;
 use super::shutdown::Shutdown;
 use super::{signals, watchdog};
 use crate::engine::plan::Options;
+use crate::pool::pool;
 use crate::signal::Signal;
+
+/// Enough that a stuck step or two leave workers for the other clients and for the releases.
+const STANDBY_WORKERS: usize = 4;
 
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
@@ -105,6 +109,7 @@ impl Builder {
     fn start_threads(self) -> io::Result<Lifecycle> {
         let shutdown = Arc::new(Shutdown::new(self.options));
         let installed = Arc::new(Installed::new(Arc::clone(&shutdown), self.termination_log)?);
+        pool().keep_standby(STANDBY_WORKERS)?;
         watchdog::spawn(&installed)?;
         // Last, so that after an error the signals act as before.
         let receiver = Arc::clone(&shutdown);

@@ -37,7 +37,14 @@ impl Ended {
     /// handlers run and destructors do not, so whatever must be flushed belongs in the teardown.
     pub fn exit(self) -> ! {
         self.shutdown.enter_exit();
-        stderr::write(&format!("{}\n{}\n", self.reason.heading(), self.report));
+        let table = self.report.display_without_await_chains();
+        stderr::write(&format!("{}\n{table}\n", self.reason.heading()));
+        // These come last, because looking up their symbols may take until the watchdog acts.
+        for entry in self.report.entries() {
+            if let Some(chain) = entry.stuck_at().filter(|at| at.is_await_chain()) {
+                stderr::write(&format!("{}: {chain}\n", entry.path()));
+            }
+        }
         process::exit(self.exit_code().into())
     }
 }

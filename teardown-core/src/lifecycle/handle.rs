@@ -11,7 +11,7 @@ use super::shutdown::{Request, Shutdown};
 use crate::api::{BoundedTeardown, Teardown};
 use crate::engine::plan::Options;
 use crate::foundation::time::deadline_after;
-use crate::report::Report;
+use crate::report::{Progress, Report};
 
 /// Waits for a request to shut down, tears a value down, and sees to it that the process ends.
 ///
@@ -88,6 +88,12 @@ impl Lifecycle {
     /// A guard to move into a task or thread that must not end. See [`Critical`].
     pub fn critical(&self, name: impl Into<String>) -> Critical {
         Critical::new(name.into(), Arc::clone(&self.shutdown))
+    }
+
+    /// How far the teardown is, for an admin endpoint. `None` until it has started, and once `run`
+    /// has returned. It answers at once, and runs no client code.
+    pub fn progress(&self) -> Option<Progress> {
+        self.shutdown.progress()
     }
 
     /// Blocks until the shutdown is requested, and then tears the value down.

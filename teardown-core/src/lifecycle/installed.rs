@@ -6,19 +6,19 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
-use std::thread;
 use std::time::Duration;
+use std::{mem, thread};
 
 use super::handover::Handover;
 use super::reason::Origin;
 use super::shutdown::{Phase, Request, Shutdown};
 use super::side_thread::SideThread;
-use super::stderr;
 use super::systemd::Systemd;
 use super::termination_log::{self, TerminationLog};
+use super::{live_line, stderr};
 use crate::foundation::sync::Mutex;
 use crate::foundation::time::{Nanos, Rounded, SECOND, deadline_after};
-use crate::report::Report;
+use crate::report::{Progress, Report};
 
 /// How long `run` waits for its last writes.
 const WRITE_PATIENCE: Duration = Duration::from_millis(250);
@@ -27,6 +27,8 @@ const LAST_WRITE_PATIENCE: Duration = Duration::from_millis(150);
 /// How soon `READY=1` is sent again while systemd's queue is full.
 const READY_RETRY: Duration = Duration::from_millis(20);
 const STATUS_EVERY: Nanos = SECOND;
+/// A quicker shutdown shows no live line.
+const SLOW: Nanos = SECOND;
 
 pub(super) struct Installed {
     pub(super) shutdown: Arc<Shutdown>,
@@ -42,6 +44,8 @@ pub(super) struct Installed {
 struct State {
     handovers: Vec<Weak<Handover>>,
     next_status: Nanos,
+    /// Set, and the draw queued, under this lock, so that no draw is queued behind the clearing.
+    has_live_line: bool,
     last_report: Option<Report>,
 }
 
@@ -96,6 +100,10 @@ impl Installed {
 
     pub(super) fn on_teardown_end(&self, request: &Request, report: &Report) {
         let _earlier = self.state.lock().last_report.replace(report.clone());
+        if self.clear_live_line() {
+            self.stderr_thread
+                .wait_until_idle(deadline_after(WRITE_PATIENCE));
+        }
         self.notify_stopping(request, || {
             let outcome = report.clone().into_result().err();
             let outcome = outcome.map_or("all completed".to_owned(), |error| error.to_string());
@@ -123,10 +131,33 @@ impl Installed {
         };
         self.handovers().for_each(|handover| handover.start());
 
-        let is_under_way = !matches!(self.shutdown.phase(), Phase::Ended | Phase::Exiting);
-        if is_under_way && request.elapsed() >= self.state.lock().next_status {
+        let now = request.elapsed();
+        if self.is_under_way() && now >= self.state.lock().next_status {
             self.notify_stopping(request, || self.activity());
         }
+        if now >= SLOW && self.stderr_thread.is_idle() && live_line::is_wanted() {
+            let progress = self.progress();
+            let text = progress.map_or_else(|| self.activity(), |it| live_line::describe(&it));
+            let mut state = self.state.lock();
+            if self.is_under_way() {
+                state.has_live_line = true;
+                self.stderr_thread.run(move || live_line::draw(&text));
+            }
+        }
+    }
+
+    /// False once the terminal and the status are the program's again.
+    fn is_under_way(&self) -> bool {
+        !matches!(self.shutdown.phase(), Phase::Ended | Phase::Exiting)
+    }
+
+    /// Whether there was one. It does not wait.
+    fn clear_live_line(&self) -> bool {
+        let had_live_line = mem::take(&mut self.state.lock().has_live_line);
+        if had_live_line {
+            self.stderr_thread.run(live_line::clear);
+        }
+        had_live_line
     }
 
     fn notify_stopping(&self, request: &Request, status: impl FnOnce() -> String) {
@@ -168,6 +199,7 @@ impl Installed {
         if let Some(log) = &self.termination_log {
             log.write(message.clone());
         }
+        self.clear_live_line();
         self.stderr_thread.run(move || stderr::write(&message()));
         self.stderr_thread.wait_until_idle(deadline);
         if let Some(log) = &self.termination_log {
@@ -182,13 +214,21 @@ impl Installed {
             Phase::Running => {
                 "the teardown has not begun; look at `drop_first` fields, settings and `into_plan`"
             }
-            Phase::TearingDown => "the teardown has ended, but `run` has not returned",
+            Phase::TearingDown => match self.progress() {
+                Some(progress) => return progress.to_string(),
+                None => "the teardown has ended, but `run` has not returned",
+            },
             Phase::Ended => {
                 "`run` has returned, but the program has not ended; a tokio runtime's drop waits \
                  for blocked tasks, files and stdin, and `Ended::exit` does not"
             }
             Phase::Exiting => "`exit` is held up by its output or by an exit handler",
         })
+    }
+
+    /// `None` unless some entry has yet to end.
+    fn progress(&self) -> Option<Progress> {
+        (self.shutdown.progress()).filter(|progress| progress.ended() < progress.total())
     }
 
     fn handovers(&self) -> impl Iterator<Item = Arc<Handover>> + use<> {

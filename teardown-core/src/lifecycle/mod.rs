@@ -44,6 +44,7 @@ mod ended;
 mod handle;
 mod handover;
 mod installed;
+mod live_line;
 mod reason;
 mod shutdown;
 mod side_thread;

@@ -9,11 +9,12 @@ use super::reason::{Origin, Reason};
 use super::signals::Caught;
 use crate::api::nest::nest;
 use crate::api::{BoundedTeardown, Interrupter, Teardown};
-use crate::engine::plan::Options;
+use crate::engine::plan::{OnGiveUp, Options};
 use crate::engine::run::Run;
 use crate::foundation::notifier::Notifier;
 use crate::foundation::sync::{Mutex, now};
 use crate::foundation::time::{MILLISECOND, Nanos, instant_at, nanos};
+use crate::report::Progress;
 use crate::schedule::policy::{DEFAULT_RELEASE_GRACE, DEFAULT_TIMEOUT};
 
 /// A signal this soon after the first is the same one, forwarded by a wrapper such as `sudo`.
@@ -141,7 +142,11 @@ impl Shutdown {
         value: impl BoundedTeardown,
     ) -> Teardown {
         let mut plan = nest(value).overridden(self.options.clone());
-        let (timeout, grace) = budget(plan.options_mut());
+        let options = plan.options_mut();
+        // The process is about to end, so a step that runs on would only keep its locks.
+        options.on_give_up.get_or_insert(OnGiveUp::Cancel);
+        options.stopped_by_signal = request.reason.origin() == Origin::Signal;
+        let (timeout, grace) = budget(options);
 
         let mut state = self.state.lock();
         let counts_from = (state.deadline).start_teardown(request.elapsed(), timeout, grace);
@@ -179,6 +184,14 @@ impl Shutdown {
         } else {
             Phase::StartingUp
         }
+    }
+
+    /// That of the latest teardown, while one is under way.
+    pub(super) fn progress(&self) -> Option<Progress> {
+        let state = self.state.lock();
+        let latest = state.teardowns[state.ended..].last().cloned();
+        drop(state);
+        latest?.progress()
     }
 
     pub(super) fn with_deadline<R>(&self, body: impl FnOnce(&mut Deadline) -> R) -> R {

@@ -80,5 +80,9 @@ pub(super) fn message(headings: &[&str], report: Option<&Report>) -> String {
 }
 
 fn describe(entry: &Entry) -> String {
-    entry.error().map(ToString::to_string).unwrap_or_default()
+    let failures: Vec<_> = entry
+        .failures()
+        .map(|it| it.in_table().to_string())
+        .collect();
+    format!("{}: {}", entry.path(), failures.join("; "))
 }

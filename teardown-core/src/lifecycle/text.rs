@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
 const MARK: &str = "...";
 
 /// At most `limit` bytes, which must have room for the mark.
@@ -11,4 +13,34 @@ pub(super) fn cut_to_bytes(text: &str, limit: usize) -> Cow<'_, str> {
     }
     let end = (0..=limit - MARK.len()).rfind(|&end| text.is_char_boundary(end));
     format!("{}{MARK}", &text[..end.unwrap_or(0)]).into()
+}
+
+/// Exactly `columns` wide on a terminal: cut, or padded with spaces.
+pub(super) fn fit_to_columns(text: &str, columns: usize) -> String {
+    let mut fitted = text.to_owned();
+    if text.width() > columns {
+        let mark = &MARK[..MARK.len().min(columns)];
+        let mut used = mark.len();
+        let fits = |c: &char| {
+            used += c.width().unwrap_or(0);
+            used <= columns
+        };
+        fitted = text.chars().take_while(fits).chain(mark.chars()).collect();
+    }
+    let padding = columns.saturating_sub(fitted.width());
+    fitted + &" ".repeat(padding)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_exactly_as_wide_as_the_terminal() {
+        assert_eq!(fit_to_columns("queue", 7), "queue  ");
+        assert_eq!(fit_to_columns("queue", 5), "queue");
+        assert_eq!(fit_to_columns("queue", 4), "q...");
+        assert_eq!(fit_to_columns("queue", 1), ".");
+        assert_eq!(fit_to_columns("注文の列", 6), "注... ");
+    }
 }

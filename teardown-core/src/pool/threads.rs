@@ -85,7 +85,7 @@ impl Pool {
     }
 
     /// Starts the clock thread and workers for that many steps at once, and keeps them for the life of the process.
-    #[allow(dead_code)]
+    #[cfg(feature = "lifecycle")]
     pub(crate) fn keep_standby(&'static self, steps: usize) -> io::Result<()> {
         let workers = steps + super::state::kept_for_releases(steps);
         let mut state = self.state.lock();

@@ -31,7 +31,7 @@ impl StuckAt {
         Self(Finding::Awaiting(chain))
     }
 
-    #[allow(dead_code)]
+    #[cfg(feature = "lifecycle")]
     pub(crate) fn is_await_chain(&self) -> bool {
         matches!(self.0, Finding::Awaiting(_))
     }

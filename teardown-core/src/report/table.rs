@@ -104,7 +104,7 @@ struct Table<'a> {
 
 impl Report {
     /// The table, without the wait for the symbols of await chains.
-    #[allow(dead_code)]
+    #[cfg(feature = "lifecycle")]
     pub(crate) fn display_without_await_chains(&self) -> impl fmt::Display {
         Table {
             report: self,

@@ -113,6 +113,10 @@ impl Child {
         kill_process(self.pid, signal).unwrap();
     }
 
+    pub fn signal_group(&mut self, signal: Signal) {
+        kill_process_group(self.pid, signal).unwrap();
+    }
+
     /// Sends a signal late enough that it is not taken for a repeat of one that has been heard.
     pub fn signal_again(&mut self, signal: Signal) {
         thread::sleep(Duration::from_millis(400));

@@ -3,7 +3,11 @@
 use std::io::Write;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::thread;
 use std::time::Duration;
+
+use rustix::process::Signal;
+use teardown_tests::refusal::HUGE_STACKS;
 
 use crate::child::{BOUND, Exit, setup, start, within};
 
@@ -42,6 +46,15 @@ fn a_start_up_that_never_ends() {
 #[test]
 fn a_start_up_that_sees_the_request_rolls_back() {
     terminate("start-up=rolls-back").assert_closed(0);
+}
+
+#[test]
+fn the_budget_counts_from_the_request_and_not_from_run() {
+    let bound = Duration::from_millis(3000 + 100 + 1000);
+    let exit = within(bound, || {
+        start("stuck timeout=3000 start-up=1500").terminate()
+    });
+    exit.assert_closed(1).assert_said("2 of 3 completed");
 }
 
 #[test]
@@ -135,4 +148,51 @@ fn a_stuck_subscriber() {
     terminate("stuck-subscriber stuck")
         .assert_closed(1)
         .assert_said("2 of 3 completed");
+}
+
+#[test]
+fn the_os_refuses_threads() {
+    let terminate = |words: &str| {
+        let mut setup = setup(&format!("refuses-threads timeout=500 {words}"));
+        setup.command.envs(HUGE_STACKS.iter().copied());
+        setup.start().terminate()
+    };
+    within(BOUND, || terminate("blocking")).assert_closed(0);
+    within(BOUND, || terminate("current-thread")).assert_closed(0);
+    assert!(
+        within(BOUND, || terminate("stuck"))
+            .assert_closed(1)
+            .printed("released")
+    );
+    let exit = within(BOUND, || terminate("current-thread blocked-task"));
+    exit.assert_closed(1).assert_said(WATCHDOG);
+}
+
+#[test]
+fn a_process_that_is_frozen_across_its_deadline_still_gets_its_grace() {
+    let mut child = start("stuck timeout=1500 grace=1000 release-takes=400");
+    child.signal(Signal::TERM);
+    for line in ["began", "closed db", "closed cache"] {
+        child.wait_for(line);
+    }
+    child.signal(Signal::STOP);
+    thread::sleep(Duration::from_millis(1500 + 1000 + 1000));
+    child.signal(Signal::CONT);
+    let exit = child.exit();
+    exit.assert_closed(1).assert_said("teardown of Service");
+    assert!(
+        exit.printed("released") && !exit.stderr.contains(WATCHDOG),
+        "{exit:#?}"
+    );
+}
+
+#[test]
+fn exit_prints_the_chain_of_awaits_after_the_report() {
+    // The grace leaves the watchdog no say in how long the symbols may take.
+    let exit = start("tokio reads-stdin timeout=1000 grace=30000").terminate();
+    let last = exit.assert_closed(1).stderr.lines().last().unwrap();
+    assert!(
+        last.starts_with("queue: ") && last.contains("clients.rs"),
+        "{exit:#?}"
+    );
 }

@@ -7,8 +7,11 @@ use std::time::Duration;
 
 use futures_lite::future::{block_on, poll_once};
 use teardown_core::lifecycle::Lifecycle;
-use teardown_core::{BoundedShutdown, BoundedTeardown, Plan, Status};
-use teardown_tests::latch::Latch;
+use teardown_core::{
+    BoundedShutdown, BoundedTeardown, Group, Guard, OnGiveUp, Options, Plan, Status,
+};
+use teardown_tests::PATIENCE;
+use teardown_tests::latch::{Latch, OnDrop};
 
 fn healthy() -> BoundedShutdown {
     BoundedShutdown::new("client").shutdown(|| ())
@@ -127,4 +130,61 @@ fn a_panic_in_into_plan_is_in_the_report() {
         ended.report().entries().next().unwrap().status(),
         Status::Panicked
     );
+}
+
+#[test]
+fn progress_is_there_while_the_teardown_runs() {
+    let (lifecycle, began, may_end) = (Lifecycle::new(), Latch::new(), Latch::new());
+    let (begin, wait) = (began.raiser(), may_end.waiter());
+    let mut clients = Group::new();
+    clients.add(
+        "queue",
+        BoundedShutdown::new("").shutdown(move || {
+            begin();
+            wait();
+        }),
+    );
+    let mut run = pin!(lifecycle.run_async(clients));
+    assert!(block_on(poll_once(&mut run)).is_none() && lifecycle.progress().is_none());
+
+    lifecycle.request("now");
+    assert!(block_on(poll_once(&mut run)).is_none());
+    began.wait();
+    let progress = lifecycle.progress().unwrap();
+    assert_eq!((progress.ended(), progress.total()), (0, 1));
+    assert_eq!(
+        progress.running().next().unwrap().path().to_string(),
+        "queue"
+    );
+
+    may_end.raise();
+    assert_eq!(block_on(run).exit_code(), 0);
+    assert!(lifecycle.progress().is_none());
+}
+
+#[test]
+fn a_pending_step_is_cancelled_unless_the_value_says_leave() {
+    for (choice, drops) in [(None, 1), (Some(OnGiveUp::Leave), 0)] {
+        let dropped = Latch::new();
+        let client = OnDrop::new(dropped.raiser());
+        // The sender keeps the step's waker, and so the step, alive.
+        let (_sender, never) = tokio::sync::oneshot::channel::<()>();
+        let mut stuck = BoundedShutdown::new("stuck").timeout(Duration::from_millis(100));
+        if let Some(choice) = choice {
+            stuck = stuck.on_give_up(choice);
+        }
+        let stuck = stuck.shutdown_async(async move {
+            let _client = client;
+            never.await
+        });
+
+        let lifecycle = Lifecycle::new();
+        lifecycle.request("now");
+        let grace = Options::new().release_grace(PATIENCE);
+        assert_eq!(
+            lifecycle.run(Guard::with_options(stuck, grace)).exit_code(),
+            1
+        );
+        assert_eq!(dropped.count(), drops);
+    }
 }

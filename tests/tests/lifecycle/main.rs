@@ -10,4 +10,6 @@ mod stops;
 #[cfg(target_os = "linux")]
 mod systemd;
 #[cfg(target_os = "linux")]
+mod terminal;
+#[cfg(target_os = "linux")]
 mod termination_log;

@@ -193,3 +193,26 @@ fn it_stops_as_pid_1() {
     })
     .assert_closed(1);
 }
+
+#[test]
+fn a_child_process_that_the_groups_signal_ended_has_completed() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let mut child = start("has-child");
+        child.signal_group(signal);
+        child
+            .exit()
+            .assert_closed(0)
+            .assert_said("4 of 4 completed");
+    }
+}
+
+#[test]
+fn a_child_process_that_a_signal_ended_has_failed_if_no_signal_stopped_the_service() {
+    let mut child = start("has-child requests");
+    child.wait_for("closed db");
+    child.signal_group(Signal::INT);
+    child
+        .exit()
+        .assert_closed(1)
+        .assert_said("3 of 4 completed");
+}

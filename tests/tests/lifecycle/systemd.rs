@@ -146,3 +146,16 @@ fn readiness_is_sent_once_a_full_socket_has_room() {
     let _child = start_with(setup, path);
     while receive(&socket) != "READY=1\n" {}
 }
+
+#[test]
+fn the_status_says_what_a_slow_shutdown_waits_for() {
+    for (words, text) in [
+        ("waits-for-a-line", "queue"),
+        ("start-up=hangs", "start-up"),
+    ] {
+        let (mut child, socket) = start(words);
+        child.signal(Signal::TERM);
+        let message = std::iter::repeat_with(|| receive(&socket)).find(|it| it.contains(text));
+        assert!(field(&message.unwrap(), "STATUS").contains(text));
+    }
+}

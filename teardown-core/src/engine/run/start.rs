@@ -28,7 +28,7 @@ impl Run {
     }
 
     /// Starts the plan in what is left of a timeout that counts from `started`, which may be long ago.
-    #[allow(dead_code)]
+    #[cfg(feature = "lifecycle")]
     pub(crate) fn start_late(plan: Plan, started: Instant) -> RunHandle {
         let spent = nanos(now().saturating_duration_since(started));
         Self::launch(plan, started, spent, None)
