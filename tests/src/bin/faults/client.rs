@@ -4,6 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use teardown_tests::latch::hang;
+use tokio::io::AsyncReadExt;
 
 const WORK: Duration = Duration::from_millis(5);
 
@@ -15,6 +16,9 @@ pub enum Behaviour {
     Blocks,
     BlocksInDrop,
     Panics,
+    /// Opens a FIFO that nobody writes to, as a read from a mount that hangs would block.
+    ReadsFile,
+    ReadsStdin,
 }
 
 impl Behaviour {
@@ -50,6 +54,8 @@ impl Client {
             Behaviour::Blocks => hang(),
             Behaviour::BlocksInDrop => return,
             Behaviour::Panics => panic!("cannot close"),
+            Behaviour::ReadsFile => drop(tokio::fs::read("fifo").await),
+            Behaviour::ReadsStdin => drop(tokio::io::stdin().read_u8().await),
         }
         println!("finished {}", self.name);
     }

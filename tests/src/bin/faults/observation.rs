@@ -2,14 +2,16 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
+use std::num::NonZeroUsize;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use anyhow::{Result, ensure};
+use teardown_tests::refusal::HUGE_STACKS;
 
 use crate::fault::Fault;
-use crate::subject::DEADLINE;
+use crate::subject::{DEADLINE, Subject};
 
 /// Wide, because a stuck client is stuck for good and a late one only met a busy machine.
 const ON_TIME: Duration = DEADLINE.saturating_add(Duration::from_secs(1));
@@ -44,12 +46,13 @@ impl Observation {
                 &fault_index.to_string(),
                 &subject_index.to_string(),
             ])
+            .current_dir(&folder)
             .env("RUST_BACKTRACE", "0")
+            .env_remove("NOTIFY_SOCKET")
             .stdout(Stdio::piped())
             .stderr(File::create(&log_path)?);
         if fault == Fault::RefusedThreads {
-            // No address space has room for this stack. Unlike a process limit, it binds root too.
-            command.env("RUST_MIN_STACK", (1_u64 << 60).to_string());
+            command.envs(HUGE_STACKS.iter().copied());
         }
 
         let mut child = command.spawn()?;
@@ -106,7 +109,7 @@ impl Observation {
 }
 
 /// Kills the child if it does not.
-fn exits_in_time(child: &mut Child) -> io::Result<bool> {
+pub fn exits_in_time(child: &mut Child) -> io::Result<bool> {
     let began = Instant::now();
     while child.try_wait()?.is_none() {
         if began.elapsed() > PATIENCE {
@@ -117,4 +120,27 @@ fn exits_in_time(child: &mut Child) -> io::Result<bool> {
         thread::sleep(Duration::from_millis(10));
     }
     Ok(true)
+}
+
+/// Calls `observe` with each subject's index, `runs` times. The children spend their time waiting,
+/// so the subjects run side by side.
+pub fn observe_all<T: Send>(
+    subjects: Vec<Subject>,
+    runs: NonZeroUsize,
+    observe: impl Fn(usize) -> Result<T> + Sync,
+) -> Result<Vec<(Subject, Vec<T>)>> {
+    let repeat = |index| {
+        (0..runs.get())
+            .map(|_| observe(index))
+            .collect::<Result<_>>()
+    };
+    // The scope joins them all even after an error, so none leaves a child behind.
+    thread::scope(|scope| {
+        let observers: Vec<_> = (0..subjects.len())
+            .map(|index| scope.spawn(move || repeat(index)))
+            .collect();
+        (subjects.into_iter().zip(observers))
+            .map(|(subject, runs)| Ok((subject, runs.join().expect("observers do not panic")?)))
+            .collect()
+    })
 }

@@ -1,10 +1,12 @@
 //! The child process: one library closes the clients of one fault.
 
 use std::convert::Infallible;
+use std::io;
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
+use teardown_core::lifecycle::{self, Lifecycle};
 use teardown_core::{BoundedTeardown, Group, Options};
+use teardown_tests::refusal::refuse_threads;
 use tokio::runtime::Builder;
 use tokio::task::JoinHandle;
 use tokio_graceful_shutdown::{SubsystemBuilder, SubsystemHandle, Toplevel};
@@ -60,7 +62,7 @@ impl Subject {
         Self::new(Library::TaskTracker, Style::Hardened),
     ];
 
-    const fn new(library: Library, style: Style) -> Self {
+    pub const fn new(library: Library, style: Style) -> Self {
         Self { library, style }
     }
 
@@ -69,10 +71,11 @@ impl Subject {
             .with_max_level(tracing::Level::WARN)
             .with_writer(io::stderr)
             .init();
-        if fault == Fault::RefusedThreads {
-            let probe = thread::Builder::new().spawn(|| ());
-            assert!(probe.is_err(), "the OS still grants threads");
-        }
+        let refuses_threads = fault == Fault::RefusedThreads;
+        let lifecycle = (refuses_threads && self.library == Library::TeardownCore)
+            .then(|| lifecycle(DEADLINE).install())
+            .transpose()?;
+        let _refusal = refuses_threads.then(refuse_threads);
         let runtime = if fault.has_one_thread() {
             Builder::new_current_thread().enable_all().build()?
         } else {
@@ -82,7 +85,7 @@ impl Subject {
 
         let (began, result) = runtime.block_on(async {
             match self.library {
-                Library::TeardownCore => with_teardown_core(fault).await,
+                Library::TeardownCore => with_teardown_core(fault, lifecycle).await,
                 Library::TokioGracefulShutdown => with_subsystems(fault, self.style).await,
                 Library::TokioGraceful => with_guards(fault, self.style).await,
                 Library::TaskTracker => with_tracker(fault, self.style).await,
@@ -104,12 +107,18 @@ impl Subject {
 type Outcome = (Instant, String);
 
 #[derive(BoundedTeardown)]
-struct Member {
+pub struct Member {
     #[teardown(shutdown = { client.drain().await; client.close().await })]
-    client: Client,
+    pub client: Client,
 }
 
-async fn with_teardown_core(fault: Fault) -> Outcome {
+/// The termination log is in the child's own folder.
+pub fn lifecycle(timeout: Duration) -> lifecycle::Builder {
+    let builder = Lifecycle::builder().options(Options::new().timeout(timeout));
+    builder.termination_log("termination-log")
+}
+
+async fn with_teardown_core(fault: Fault, lifecycle: Option<Lifecycle>) -> Outcome {
     let mut group = Group::new();
     let mut previous = None;
     for client in fault.clients() {
@@ -117,8 +126,13 @@ async fn with_teardown_core(fault: Fault) -> Outcome {
         previous = fault.is_chain().then_some(key);
     }
     let began = begin().await;
-    let options = Options::new().timeout(DEADLINE);
-    let report = group.start_teardown_with(options).await;
+    let report = if let Some(lifecycle) = lifecycle {
+        lifecycle.request("the test begins");
+        lifecycle.run_async(group).await.report().clone()
+    } else {
+        let options = Options::new().timeout(DEADLINE);
+        group.start_teardown_with(options).await
+    };
     (began, format!("{:?}", report.into_result()))
 }
 
@@ -184,7 +198,7 @@ fn spawn_each(fault: Fault, spawn: impl Fn(Client, Option<JoinHandle<()>>) -> Jo
     }
 }
 
-async fn close(client: Client, turn: Option<impl Future>, style: Style) {
+pub async fn close(client: Client, turn: Option<impl Future>, style: Style) {
     if let Some(turn) = turn {
         turn.await;
     }

@@ -8,7 +8,7 @@ pub const HEADER: &str = "\
 | fault | library | returned on time | process exited | culprit named | healthy finished, of 2 |
 |---|---|---|---|---|---|";
 
-const COLUMNS: [fn(&Observation) -> String; 4] = [
+pub const COLUMNS: [fn(&Observation) -> String; 4] = [
     |seen| yes_or_no(seen.on_time),
     |seen| yes_or_no(seen.exited),
     |seen| {
@@ -23,8 +23,13 @@ const COLUMNS: [fn(&Observation) -> String; 4] = [
 ];
 
 /// `styles` holds the runs of each style. A cell shows the later style only where it differs.
-pub fn row(fault: &str, library: &str, styles: &[&[Observation]]) -> String {
-    let cells = COLUMNS.map(|column| {
+pub fn row<T, const N: usize>(
+    fault: &str,
+    library: &str,
+    styles: &[&[T]],
+    columns: [fn(&T) -> String; N],
+) -> String {
+    let cells = columns.map(|column| {
         let mut answers: Vec<_> = styles.iter().map(|runs| tally(runs, column)).collect();
         answers.dedup();
         answers.join(" → ")
@@ -32,7 +37,7 @@ pub fn row(fault: &str, library: &str, styles: &[&[Observation]]) -> String {
     format!("| {fault} | {library} | {} |", cells.join(" | "))
 }
 
-fn tally(runs: &[Observation], column: fn(&Observation) -> String) -> String {
+fn tally<T>(runs: &[T], column: fn(&T) -> String) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     for run in runs {
         *counts.entry(column(run)).or_default() += 1;
@@ -47,6 +52,6 @@ fn tally(runs: &[Observation], column: fn(&Observation) -> String) -> String {
     answers.collect::<Vec<_>>().join(", ")
 }
 
-fn yes_or_no(answer: bool) -> String {
+pub fn yes_or_no(answer: bool) -> String {
     String::from(if answer { "yes" } else { "no" })
 }
