@@ -1,5 +1,5 @@
 //! A small service shuts down with a request in flight and a broker that has stopped reading. The
-//! publisher is given up and named, and nothing else is lost.
+//! publisher is given up, the report says where it was stuck, and nothing else is lost.
 //!
 //! The journal goes to the path given as an argument, or else to a temporary file.
 
@@ -11,6 +11,7 @@ use std::time::Duration;
 use std::{env, fs, process};
 
 use teardown_core::BoundedTeardown;
+use teardown_core::lifecycle::Lifecycle;
 use teardown_core::worker::Worker;
 use teardown_examples::{Journal, Publisher, Server};
 use tokio::sync::mpsc;
@@ -36,6 +37,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let kept = env::args_os().nth(1).map(PathBuf::from);
     let temporary = env::temp_dir().join(format!("journal-{}", process::id()));
     let path = kept.as_ref().unwrap_or(&temporary);
+    // The failure is staged, so it stays out of a container's real termination log.
+    let log = path.with_extension("termination-log");
+    let lifecycle = Lifecycle::builder().termination_log(log).install()?;
     let journal = Journal::create(path)?;
 
     let broker = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -55,8 +59,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
     request_began.recv().await;
 
     println!("shutting down with a request in flight\n");
-    let report = service.start_teardown().await;
-    println!("{report}\n");
+    lifecycle.request("the example has a request in flight");
+    let ended = lifecycle.run_async(service).await;
+    println!("{}\n", ended.report());
 
     let mut response = String::new();
     customer.read_to_string(&mut response)?;
@@ -75,6 +80,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     if kept.is_none() {
         fs::remove_file(temporary)?;
     }
+    // A real service would end with `ended.exit()`, and so with code 1.
     Ok(())
 }
 

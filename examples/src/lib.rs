@@ -1,4 +1,4 @@
-//! The clients of the `service` example. The programs are under `examples/`.
+//! The clients of the `service` and `lifecycle` examples. The programs are under `examples/`.
 
 mod http;
 mod journal;

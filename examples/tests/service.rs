@@ -19,6 +19,7 @@ fn only_the_stuck_publisher_is_lost_and_the_process_exits_on_time() {
         .args(["run", "--quiet", "--example", "service", "--"])
         .arg(&journal)
         .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))
+        .env_remove("NOTIFY_SOCKET")
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();

@@ -24,9 +24,6 @@ mod partial {}
 #[doc = include_str!("../../docs/reaper.md")]
 mod reaper {}
 
-#[doc = include_str!("../../docs/signals.md")]
-mod signals {}
-
 #[doc = include_str!("../../docs/testing.md")]
 mod testing {}
 
