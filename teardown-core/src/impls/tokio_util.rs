@@ -4,7 +4,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::count::waiting_for;
-use super::tokio::join::{poll_handle, read_result};
+use super::tokio::join::read_result;
+use super::tokio::join_handle::poll_handle;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::engine::plan::batch::Body;

@@ -9,6 +9,9 @@ const OUTERMOST: &str = "poll_and_capture";
 /// That function's file, below this crate's `src`.
 const OUTERMOST_FILE: &str = "foundation/await_chain/waker.rs";
 
+/// How the name of a function that the derive generates goes on from its type.
+const GENERATED: &str = "::__teardown";
+
 const HIDDEN_CRATES: [&str; 5] = ["core", "std", "alloc", "cooked_waker", "teardown_core"];
 
 /// Parts of tokio that only pass a poll on.
@@ -185,7 +188,7 @@ impl Frame<'_> {
                 if implemented.ends_with("::Future") {
                     owner.to_owned()
                 } else if implemented.starts_with("teardown_core::") {
-                    format!("a step of {owner}")
+                    format!("{owner}{GENERATED}")
                 } else {
                     format!("{owner}{method}")
                 }
@@ -213,7 +216,11 @@ impl Frame<'_> {
             let in_package = in_registry.and_then(|(_, rest)| rest.split_once('/'));
             in_package.map_or(location.trim_start_matches("./"), |(_, rest)| rest)
         });
-        match (self.name(), location) {
+        let name = self.name().map(|name| match name.split_once(GENERATED) {
+            Some((owner, _)) => format!("a step of {owner}"),
+            None => name,
+        });
+        match (name, location) {
             (Some(name), Some(location)) => Some(format!("in {name} at {location}")),
             (Some(name), None) => Some(format!("in {name}")),
             (None, location) => Some(format!("at {}", location?)),
@@ -278,6 +285,8 @@ mod tests {
            0: <tokio::time::sleep::Sleep as core::future::future::Future>::poll
            1: <tokio::future::maybe_done::MaybeDone<Fut> as core::future::future::Future>::poll
            2: <app::Pool<fn() -> u8>>::close::<u8>::{closure#0}
+           3: app::Service::__teardown_field_0_0::{{closure}}
+           3: <teardown_core::OwnedAsync<T> as teardown_core::Client>::start::{{closure}}
            3: <app::Service as teardown_core::api::BoundedTeardown>::into_plan::{{closure}}
            4: teardown_core::foundation::await_chain::waker::poll_and_capture";
         let own = "

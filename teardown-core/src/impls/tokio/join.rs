@@ -3,58 +3,20 @@
 //! Joining needs no live runtime, so these steps go on when the teardown's runtime has shut down.
 
 use std::future::poll_fn;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use tokio::task::{JoinError, JoinHandle, JoinSet};
+use tokio::task::JoinError;
 
-use crate::api::{BoundedShutdown, BoundedTeardown};
-use crate::engine::plan::Plan;
+use crate::api::BoundedShutdown;
 use crate::engine::plan::batch::Body;
 use crate::engine::run::StepContext;
 use crate::foundation::sync::Mutex;
-use crate::foundation::unwind::catch;
-use crate::impls::count::waiting_for;
 use crate::report::StuckAt;
 use crate::step::outcome::Outcome;
-use crate::step::value::StepValue;
 
 const NOT_ABORTED: &str = "waiting for the abort to take effect; the task is blocking its thread, \
     or nothing is driving its runtime or `LocalSet`";
-
-/// Awaits the task. Something else must tell it to end. The release aborts it, and waits until it
-/// is gone.
-///
-/// Its panic or `Err` is in the report. A task that was already aborted or awaited has completed.
-impl<T: StepValue + Send + 'static> BoundedTeardown for JoinHandle<T> {
-    fn into_plan(self) -> Plan {
-        join_or_abort(
-            BoundedShutdown::named("task"),
-            self,
-            T::into_outcome,
-            |_, _| (),
-        )
-        .into_plan()
-    }
-}
-
-/// Awaits every task. The release aborts those that are left, and waits until they are gone.
-///
-/// The set is one entry, which keeps the panic or `Err` of each task.
-impl<T: StepValue + Send + 'static> BoundedTeardown for JoinSet<T> {
-    fn into_plan(self) -> Plan {
-        let steps = BoundedShutdown::named("JoinSet");
-        join_or_abort(steps, self, T::into_outcome, |shared, context| {
-            let shared = Arc::downgrade(shared);
-            context.inspect_with(move || match &shared.upgrade()?.lock().phase {
-                Phase::Waiting(set) => waiting_for(set.len(), "task", "tasks"),
-                Phase::Aborting | Phase::Ended { .. } => None,
-            });
-        })
-        .into_plan()
-    }
-}
 
 /// One task or several.
 pub(crate) trait Tasks: Send + 'static {
@@ -72,45 +34,6 @@ pub(crate) struct Joined<T> {
     pub(crate) is_last: bool,
 }
 
-impl<T: Send + 'static> Tasks for JoinHandle<T> {
-    type Output = T;
-
-    fn poll_join(&mut self, cx: &mut Context<'_>) -> Poll<Joined<T>> {
-        poll_handle(self, cx)
-    }
-
-    fn abort_all(&mut self) {
-        self.abort();
-    }
-}
-
-pub(crate) fn poll_handle<T>(
-    handle: &mut (impl Future<Output = Result<T, JoinError>> + Unpin),
-    cx: &mut Context<'_>,
-) -> Poll<Joined<T>> {
-    // A panic is tokio's only way to say that the handle was awaited before, as in a `select!`.
-    let polled = catch(|| Pin::new(handle).poll(cx).map(Some)).unwrap_or(Poll::Ready(None));
-    polled.map(|result| Joined {
-        result,
-        is_last: true,
-    })
-}
-
-impl<T: Send + 'static> Tasks for JoinSet<T> {
-    type Output = T;
-
-    fn poll_join(&mut self, cx: &mut Context<'_>) -> Poll<Joined<T>> {
-        self.poll_join_next(cx).map(|result| Joined {
-            result,
-            is_last: self.is_empty(),
-        })
-    }
-
-    fn abort_all(&mut self) {
-        JoinSet::abort_all(self);
-    }
-}
-
 /// Who is joining the tasks. It only moves down this list.
 ///
 /// A task wakes only the last one that polled it. So the release takes the tasks away from the
@@ -126,7 +49,8 @@ enum Phase<T> {
 
 pub(crate) struct Shared<T> {
     phase: Phase<T>,
-    /// The wait's, for the release to wake it at the end.
+    /// The wait's, for the release to wake it. It is cleared at the end, since it keeps the teardown
+    /// alive.
     waker: Option<Waker>,
 }
 
@@ -137,22 +61,24 @@ pub(crate) fn join_or_abort<T: Tasks>(
     read: fn(T::Output) -> Outcome,
     before_wait: impl FnOnce(&Arc<Mutex<Shared<T>>>, &mut StepContext) + Send + 'static,
 ) -> BoundedShutdown {
-    let shared = Arc::new(Mutex::new(Shared {
-        phase: Phase::Waiting(tasks),
-        waker: None,
-    }));
+    let shared = Shared::new(tasks);
     let waiting = Arc::clone(&shared);
     steps
         .await_with(Body::of_async(move |context| {
             before_wait(&waiting, context);
             Box::pin(wait(waiting, read, context))
         }))
-        .release_with(Body::of_async(move |context| {
-            Box::pin(release(shared, read, context))
-        }))
+        .release_with(release_step(shared, read))
 }
 
-async fn wait<T: Tasks>(
+pub(super) fn release_step<T: Tasks>(
+    shared: Arc<Mutex<Shared<T>>>,
+    read: fn(T::Output) -> Outcome,
+) -> Body {
+    Body::of_async(move |context| Box::pin(release(shared, read, context)))
+}
+
+pub(super) async fn wait<T: Tasks>(
     shared: Arc<Mutex<Shared<T>>>,
     read: fn(T::Output) -> Outcome,
     context: &mut StepContext,
@@ -170,7 +96,22 @@ async fn wait<T: Tasks>(
 }
 
 impl<T: Tasks> Shared<T> {
-    fn poll_as_wait(&mut self, cx: &mut Context<'_>) -> Poll<Joined<T::Output>> {
+    pub(super) fn new(tasks: T) -> Arc<Mutex<Self>> {
+        Arc::new(Mutex::new(Self {
+            phase: Phase::Waiting(tasks),
+            waker: None,
+        }))
+    }
+
+    /// The tasks, unless they have ended or the release has taken them.
+    pub(super) fn awaited(&self) -> Option<&T> {
+        match &self.phase {
+            Phase::Waiting(tasks) => Some(tasks),
+            Phase::Aborting | Phase::Ended { .. } => None,
+        }
+    }
+
+    pub(super) fn poll_as_wait(&mut self, cx: &mut Context<'_>) -> Poll<Joined<T::Output>> {
         let polled = match &mut self.phase {
             Phase::Waiting(tasks) => tasks.poll_join(cx),
             Phase::Aborting => Poll::Pending,
@@ -186,6 +127,7 @@ impl<T: Tasks> Shared<T> {
             // The tasks are dropped here, but they have no output left and so run no client code.
             Poll::Ready(Joined { is_last: true, .. }) => {
                 self.phase = Phase::Ended { was_aborted: false };
+                self.waker = None;
             }
             Poll::Ready(_) => {}
         }

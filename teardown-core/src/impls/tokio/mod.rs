@@ -2,4 +2,6 @@
 
 mod abort_handle;
 pub(crate) mod join;
+pub(crate) mod join_handle;
+mod join_set;
 mod runtime;
