@@ -74,8 +74,11 @@ async fn main() -> Result<(), Box<dyn Error>> {
         "journal: {on_disk} of {} records on disk",
         journal.appended()
     );
-    let received = io::copy(&mut broker, &mut io::sink())?;
-    println!("broker: connection closed after {received} of {BACKLOG} bytes");
+    let (address, received) = (
+        broker.local_addr()?,
+        io::copy(&mut broker, &mut io::sink())?,
+    );
+    println!("broker: connection closed after {received} of {BACKLOG} bytes, at {address}");
 
     if kept.is_none() {
         fs::remove_file(temporary)?;

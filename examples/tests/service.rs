@@ -12,6 +12,13 @@ fn line_of<'a>(output: &'a [String], start: &str) -> Vec<&'a str> {
     line.split_whitespace().collect()
 }
 
+/// Where the example's attribute has the publisher's flush.
+fn place_of_flush() -> String {
+    let mut lines = include_str!("../examples/service.rs").lines();
+    let index = lines.position(|line| line.contains("events.flush()"));
+    format!("service.rs:{} ", index.unwrap() + 1)
+}
+
 #[test]
 fn only_the_stuck_publisher_is_lost_and_the_process_exits_on_time() {
     let journal = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("journal-{}", process::id()));
@@ -47,6 +54,18 @@ fn only_the_stuck_publisher_is_lost_and_the_process_exits_on_time() {
     let bytes = line_of(&output, "broker:");
     let [received, queued] = [bytes[4], bytes[6]].map(|count| count.parse::<u64>().unwrap());
     assert!(0 < received && received < queued);
+
+    let stuck = line_of(&output, "    └").join(" ");
+    assert!(stuck.contains(&place_of_flush()), "{stuck}");
+    if cfg!(target_os = "linux") {
+        let peer = format!(" on TCP {} with ", bytes[9]);
+        let (_, unsent) = stuck.split_once(&peer).expect(&stuck);
+        let words: Vec<_> = unsent.split(' ').collect();
+        assert!(
+            words[0].parse::<f64>().unwrap() > 0.0 && words[2] == "unsent,",
+            "{stuck}"
+        );
+    }
 }
 
 #[test]
@@ -56,6 +75,11 @@ fn the_readme_and_the_picture_show_the_examples_struct() {
     let end = start + example[start..].find("\n}").unwrap();
     assert!(include_str!("../../README.md").contains(&example[start..end]));
     assert!(include_str!("../examples/order.rs").contains(&example[start..end]));
+}
+
+#[test]
+fn the_readmes_report_names_the_line_that_the_example_does() {
+    assert!(include_str!("../../README.md").contains(&place_of_flush()));
 }
 
 #[test]
