@@ -55,7 +55,7 @@ impl<T: CloseByReference> CloseByReference for Option<T> {
     }
 }
 
-/// [`CloseByReference`], with a message about the field.
+/// `CloseByReference`, with a message about the field.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be closed through a reference",
     label = "with `in_arc`, this field stays in the `Arc`",

@@ -19,6 +19,7 @@ use teardown_core::BoundedTeardown;
 use super::probe::{Probe, clean_paths};
 
 #[derive(BoundedTeardown, Debug)]
+#[allow(clippy::used_underscore_binding)]
 enum Recipe {
     Hit(#[teardown(shutdown = _0.hit())] Probe),
 }
