@@ -16,7 +16,7 @@ fn line_of<'a>(output: &'a [String], start: &str) -> Vec<&'a str> {
 fn place_of_flush() -> String {
     let mut lines = include_str!("../examples/service.rs").lines();
     let index = lines.position(|line| line.contains("events.flush()"));
-    format!("service.rs:{} ", index.unwrap() + 1)
+    format!("service.rs:{}: ", index.unwrap() + 1)
 }
 
 #[test]

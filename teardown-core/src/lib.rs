@@ -25,37 +25,59 @@
 //! assert_eq!(report.entry("events").unwrap().status(), Status::Abandoned);
 //! ```
 //!
+//! A *client* is what a field holds: a pool, a publisher, a task. Its *steps* stop it, and the report
+//! has an *entry* for it. A step that is still running when its time is up is *given up*.
+//!
 //! # Guarantees
 //!
 //! 1. **Bounded.** [`Teardown::close`] returns by the start plus `timeout` plus `release_grace`,
-//!    whatever any step, `Drop` or tracing subscriber does, on any tokio flavour or none. Only the
-//!    OS's scheduling can add to that. It returns as soon as all work has ended.
-//! 2. **All start, then all are awaited.** A field with steps waits only for those in its `after`,
-//!    so any number of stuck fields cost one timeout.
-//! 3. **One clock.** It starts in [`start_teardown`](BoundedTeardown::start_teardown) and nothing
-//!    restarts it. The teardown gives up and releases on time even if nobody waits for it.
-//! 4. **The caller runs no client code.** Steps, drops and log events run on the library's threads.
-//!    The exceptions are `drop_first` fields, the settings' expressions, `into_plan`, reading the
-//!    current span, and the [reaper's fallback](reaper::Slot::close_eventually).
+//!    whatever any step, `Drop`, listener or tracing subscriber does, on any tokio flavour or none.
+//!    It returns as soon as all work has ended. Three things can add to that: the OS's scheduling,
+//!    the code that guarantee 4 leaves on the caller, and giving up tens of thousands of separate
+//!    fields. A process that was frozen across the deadline gets the grace from when it runs again.
+//! 2. **All start, then all are awaited.** A field with steps waits only for the fields that it is
+//!    ordered after and for its own `delay`, so any number of stuck fields cost one timeout. It may
+//!    also wait up to a tenth of its time for the log to take earlier warnings.
+//! 3. **One clock.** It starts in [`start_teardown`](BoundedTeardown::start_teardown), or at a
+//!    `Lifecycle`'s request, and nothing restarts it. The teardown gives up and releases on time even
+//!    if nobody waits for it, provided that the OS gives it one thread to keep the time.
+//! 4. **The caller runs no client code.** Steps, drops and events run on the library's threads. The
+//!    exceptions are the drops of `drop_first` fields, the settings' expressions, `into_plan` (which
+//!    shows a map's keys), reading the current span, dropping a report that you took, and the
+//!    [reaper's fallback](reaper::Slot::close_eventually).
 //! 5. **A release runs exactly once:** after success, an error or a panic, or at the give-up on
-//!    another thread than the stuck one.
-//! 6. **Nothing is hidden.** Every error and panic is in the [`Report`], and stops no other field.
-//!    What ends after its give-up is logged.
-//! 7. **A stuck field does not starve those after it.** Part of the budget is kept back for them.
-//! 8. **The process can exit.** The library's threads hold up neither `main`'s return nor a tokio
-//!    runtime's drop. That drop does wait for tokio's own threads, as when a step is stuck in
-//!    `tokio::fs` or stdin or a task of yours blocks. An installed `Lifecycle` lifts that limit.
+//!    another thread than the stuck one. The exception is a release whose `handle` failed, panicked
+//!    or never returned. It has nothing to run on, and the entry says so.
+//! 6. **Nothing is hidden.** Every error and panic before a step's give-up is in the [`Report`], and
+//!    stops no other field. What ends later is logged.
+//! 7. **Stuck clients do not starve healthy ones.** Part of the budget is kept back for the fields
+//!    behind a stuck one, fields and teardowns take turns at the threads, and some threads are kept
+//!    for releases. Items of one collection share its turn, so one can queue behind 10,000 stuck
+//!    others.
+//! 8. **The process can exit.** The library's threads hold up neither `main`'s return nor, for more
+//!    than 20 ms, a tokio runtime's drop. That drop does wait for tokio's own threads, as when a step
+//!    is stuck in `tokio::fs` or stdin or a task of yours blocks. An installed `Lifecycle` lifts that
+//!    limit.
 //! 9. **Free until used.** Deriving adds no field, thread or allocation to the value.
 //!
 //! # Limits
 //!
 //! - Dropping a derived struct runs no steps. A [`Guard`] does.
-//! - A thread cannot be killed, so a stuck step keeps its thread. At most 10,000 run steps and the
-//!   rest queue; releases are exempt from that cap.
-//! - While the OS refuses threads, clients wait and are reported as [`Status::NotStarted`].
-//! - A value nested more than 256 levels deep is leaked, and reported as failed.
-//! - With `panic = "abort"`, a step's panic ends the process.
-//! - Deadlines use real time, not tokio's paused clock.
+//! - A thread cannot be killed, so a stuck blocking step keeps its thread, and with it the spans that
+//!   it is inside. There are at most 12,000 threads, or three for every 16 of `vm.max_map_count`.
+//!   Steps queue once 10,000 are busy, and releases at 11,000. The rest are for fields that have
+//!   none yet.
+//! - A thread's stack is `RUST_MIN_STACK` if that is set, and else 8 MiB, or 2 MiB on a 32-bit target
+//!   or under a limit on the address space. A step or a `Drop` that needs more aborts the process.
+//! - While the OS refuses threads, clients wait and are reported as [`Status::NotStarted`]. An
+//!   installed `Lifecycle` keeps a few for that case.
+//! - A value nested more than 256 levels deep is leaked, and reported as failed. `each` stops an
+//!   iterator after two million items, and reports that.
+//! - With `panic = "abort"`, a step's panic ends the process. So does a panic in a `Drop` during
+//!   another panic, if the step itself owns the value, as a closure does with what it captures.
+//! - tokio's cooperative budget does not apply to steps, so a loop over a channel that is always
+//!   ready never yields. It is given up on time, and keeps its thread as a blocking step does.
+//! - Deadlines use real time, unless a test asks for `Options::tokio_clock`.
 //!
 //! # Where to look
 //!
@@ -63,10 +85,12 @@
 //! |---|---|
 //! | the attributes | [the derive](macro@BoundedTeardown) |
 //! | running one | [`Teardown`], [`Options`], [`Interrupter`] |
+//! | from the signal to the exit | the `lifecycle` module |
 //! | the result | [`Report`], [`Entry`], [`TeardownError`] |
+//! | what it is waiting for | [`progress`] |
 //! | no struct to annotate | [`BoundedShutdown`], [`Group`] |
-//! | many owners, or early returns | [`SharedTeardown`], [`Guard`] |
-//! | work that must stop first | [`worker`], [`timer`], [`gate`] |
+//! | many owners, or early returns | [`ArcTeardown`], [`SharedTeardown`], [`Guard`] |
+//! | work that must stop first | [`worker`], [`process`], [`timer`], [`gate`] |
 //! | closing clients off the hot path | [`reaper`] |
 //!
 //! # Features
@@ -79,8 +103,8 @@
 //! | `await-trace` | the chain of awaits that a stuck async step is pending in. It adds cooked-waker, which is MPL-2.0 |
 //! | `lifecycle` | the `lifecycle` module: from the signal to the process's exit |
 //! | `signal` | the `signal` module: SIGTERM and SIGINT alone, on Unix |
-//! | `serde` | `Serialize` for [`Report`] |
-//! | `testing` | the `testing` module: a fake client for testing your own wiring |
+//! | `serde` | `Serialize` for [`Report`] and [`Progress`](progress::Progress) |
+//! | `testing` | the `testing` module: a fake client for testing your own wiring. With `tokio`, also `Options::tokio_clock` |
 //!
 //! Without `tokio`, async steps still run, and a [`Teardown`] can be awaited on any executor.
 

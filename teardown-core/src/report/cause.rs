@@ -39,7 +39,12 @@ impl Cause {
 
 impl From<Panic> for Cause {
     fn from(panic: Panic) -> Self {
-        Self::new(Status::Panicked, panic.0)
+        let mut text = panic.0;
+        if text == "JoinHandle polled after completion" {
+            text += "; the handle had been awaited before, as in a `select!`; \
+                     give its field a bare `#[teardown]`, which allows for that";
+        }
+        Self::new(Status::Panicked, text)
     }
 }
 

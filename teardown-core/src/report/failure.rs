@@ -7,6 +7,7 @@ use super::cause::Cause;
 use super::path::EntryPath;
 use super::status::{Status, Step};
 use super::stuck_at::StuckAt;
+use crate::foundation::await_chain::AwaitChain;
 use crate::foundation::escape::Escaped;
 use crate::foundation::time::{Nanos, Rounded};
 
@@ -16,8 +17,20 @@ pub(crate) struct Failure {
     /// How long the step had been running, or waiting for a worker.
     pub(crate) waited: Nanos,
     pub(crate) thread: Option<&'static str>,
+    pub(crate) waited_in: WaitedIn,
     pub(crate) location: Option<&'static Location<'static>>,
     pub(crate) detail: Option<Box<GiveUpDetail>>,
+}
+
+/// Where to look for a step that was given up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WaitedIn {
+    /// On its worker's stack.
+    Worker,
+    /// It was pending, and its worker had gone on to other things.
+    Await,
+    /// In a thread, a task or a process that it was waiting for.
+    Client,
 }
 
 /// What else may be known of a step that ran out of time.
@@ -39,24 +52,32 @@ impl Failure {
         self.detail.as_ref()?.stuck_at.as_ref()
     }
 
-    /// The sentence with the user's line in it. A log has a field for that.
+    /// The sentence, with the user's line before it. A log has a field for that.
     pub(crate) fn in_table(&self) -> impl fmt::Display {
-        Sentence(self, self.location)
+        InTable(self)
+    }
+}
+
+struct InTable<'a>(&'a Failure);
+
+impl fmt::Display for InTable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let failure = self.0;
+        if let Some(location) = failure.location {
+            write!(f, "{}:{}: ", Escaped(location.file()), location.line())?;
+        }
+        write!(f, "{failure}")?;
+        let says_nothing = failure.stuck_at().is_none() && failure.cause.detail.is_empty();
+        if failure.waited_in == WaitedIn::Await && says_nothing && !AwaitChain::IS_ENABLED {
+            f.write_str(", in an await (the feature `await-trace` says which)")?;
+        }
+        Ok(())
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Sentence(self, None).fmt(f)
-    }
-}
-
-struct Sentence<'a>(&'a Failure, Option<&'static Location<'static>>);
-
-impl fmt::Display for Sentence<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(failure, location) = *self;
-        let (step, waited, status) = (failure.step, Rounded(failure.waited), failure.cause.status);
+        let (step, waited, status) = (self.step, Rounded(self.waited), self.cause.status);
         match status {
             Status::Panicked => write!(f, "{step} panicked")?,
             Status::Incomplete => write!(f, "{step} ran out of time after {waited}")?,
@@ -64,7 +85,7 @@ impl fmt::Display for Sentence<'_> {
             Status::NotStarted => write!(f, "{step} had not begun when its time ran out")?,
             Status::Failed | Status::Completed => write!(f, "{step} failed")?,
         }
-        let early = failure.detail.as_ref().and_then(|it| it.early.as_ref());
+        let early = self.detail.as_ref().and_then(|it| it.early.as_ref());
         match early {
             Some(EarlyGiveUp::Reserve(kept, path)) => {
                 write!(f, ", to keep {} for {path}", Rounded(*kept))?;
@@ -74,21 +95,21 @@ impl fmt::Display for Sentence<'_> {
             }
             None => {}
         }
-        let description = failure.stuck_at().and_then(StuckAt::description);
+        let description = self.stuck_at().and_then(StuckAt::description);
         if let Some(description) = description {
             write!(f, ", {}", Escaped(description))?;
         }
-        let thread = failure.thread.filter(|_| status == Status::Abandoned);
-        if (early.is_some() || description.is_some()) && (location.is_some() || thread.is_some()) {
-            f.write_str(",")?;
+        if let (Status::Abandoned, WaitedIn::Worker, Some(thread)) =
+            (status, self.waited_in, self.thread)
+        {
+            let comma = if early.is_some() || description.is_some() {
+                ","
+            } else {
+                ""
+            };
+            write!(f, "{comma} on {thread}")?;
         }
-        if let Some(location) = location {
-            write!(f, " at {}:{}", Escaped(location.file()), location.line())?;
-        }
-        if let Some(thread) = thread {
-            write!(f, " on {thread}")?;
-        }
-        match failure.cause.detail.as_str() {
+        match self.cause.detail.as_str() {
             "" => Ok(()),
             detail => write!(f, ": {}", Escaped(detail)),
         }

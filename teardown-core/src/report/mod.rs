@@ -19,7 +19,7 @@ pub use cause::Fatal;
 pub use counter::Counter;
 pub use entry::Entry;
 pub use error::TeardownError;
-pub(crate) use failure::{EarlyGiveUp, Failure, GiveUpDetail};
+pub(crate) use failure::{EarlyGiveUp, Failure, GiveUpDetail, WaitedIn};
 pub use path::EntryPath;
 pub(crate) use path::{Name, Segment};
 pub use progress::{Event, Progress, Running};

@@ -1,10 +1,11 @@
 //! Shutdown time and lateness beside the peers, in one run. It prints Markdown tables, and draws
-//! the plot to the `.svg` path given, if any.
+//! the plot to the `.svg` path given, if any. With `shapes` or `lateness` it prints only that table.
 //!
 //! `cargo bench -p teardown-tests --features peers --bench teardown`
 
 mod plot;
 mod sample;
+mod shapes;
 mod subject;
 
 use std::time::Duration;
@@ -21,6 +22,8 @@ const IDLE: [&Subject; 7] = [
     &GRACEFUL_SHUTDOWN,
     &THREADS,
 ];
+const RATIOS: &str =
+    "| work | ours | against | ratio | bar | warm ratio |\n|---|---|---|---|---|---|";
 const COUNTS: [usize; 5] = [1, 8, 100, 1_000, 10_000];
 
 fn main() {
@@ -31,7 +34,16 @@ fn main() {
         }
         // `cargo test --all-targets` runs this too, unoptimised and without the flag.
         _ if arguments.iter().any(|argument| argument == "--bench") => {
-            compare(arguments.iter().find(|argument| argument.ends_with(".svg")));
+            let has = |word| arguments.iter().any(|argument| argument == word);
+            if !has("shapes") && !has("lateness") {
+                compare(arguments.iter().find(|argument| argument.ends_with(".svg")));
+            }
+            if !has("lateness") {
+                compare_shapes();
+            }
+            if !has("shapes") {
+                compare_lateness();
+            }
         }
         _ => {}
     }
@@ -61,7 +73,7 @@ fn compare(plot_path: Option<&String>) {
         plot::draw(path, &all).unwrap();
     }
 
-    println!("\n| work | ours | against | ratio | bar | warm ratio |\n|---|---|---|---|---|---|");
+    println!("\n{RATIOS}");
     let [_, eight, _, thousand, ten_thousand] = &idle;
     print_bar("8 idle", &eight[0], (THREADS.name, &eight[6]), Some(0.6));
     print_bar(
@@ -132,6 +144,94 @@ fn compare(plot_path: Option<&String>) {
     );
 }
 
+/// Each shape at 10,000 and at ten times that, beside the faster of two peers with as many tasks.
+fn compare_shapes() {
+    let bars = [
+        Some(1.0),
+        Some(0.8),
+        Some(2.0),
+        Some(2.0),
+        Some(1.5),
+        None,
+        Some(2.0),
+    ];
+    let subjects = [
+        &OURS,
+        &OURS_ASYNC,
+        &TASKS_IN_EACH,
+        &TASK_HANDLES,
+        &ONE_FIELD,
+        &TWO_FIELDS,
+        &SUBSCRIBER,
+        &TRACKER,
+        &GRACEFUL,
+    ];
+    let [usual, large] =
+        [sampling(10_000, 31, 0), sampling(100_000, 7, 0)].map(|it| it.take(subjects));
+    let peer = |row: &[Samples; 9]| row[7].first_use().min(row[8].first_use());
+    println!(
+        "\n| shape | 10,000 | ratio | bar | 100,000 | ratio | bytes an entry |\n|---|---|---|---|---|---|---|"
+    );
+    for (at, subject) in subjects.iter().enumerate() {
+        let [time, large_time] = [&usual, &large].map(|row| micros(row[at].first_use()));
+        let [ratio, large_ratio] =
+            [&usual, &large].map(|row| row[at].first_use().div_duration_f64(peer(row)));
+        let (bar, bytes) = (
+            verdict(ratio, bars.get(at).copied().flatten()),
+            large[at].bytes() / 100_000,
+        );
+        println!(
+            "| {} | {time} µs | {ratio:.2} | {bar} | {large_time} µs | {large_ratio:.2} | {bytes} |",
+            subject.name
+        );
+    }
+
+    println!("\n{RATIOS}");
+    for (clients, bar) in [(8, Some(1.5)), (80, None)] {
+        let [ours, tracker, graceful] =
+            sampling(clients, 101, 0).take([&LIFECYCLE, &TRACKER, &GRACEFUL]);
+        let peers = [(TRACKER.name, &tracker), (GRACEFUL.name, &graceful)];
+        let faster = peers.into_iter().min_by_key(|peer| peer.1.first_use());
+        print_bar(
+            &format!("{clients} idle, under a `Lifecycle`"),
+            &ours,
+            faster.unwrap(),
+            bar,
+        );
+    }
+}
+
+fn compare_lateness() {
+    println!("\n{RATIOS}");
+    for (count, processes, bar) in [(100_000, 7, Some(10.0)), (1_000_000, 3, None)] {
+        let [steps, fields, timer] =
+            sampling(count, processes, 0).take([&PENDING_STEPS, &PENDING_FIELDS, &TOKIO_LATE]);
+        let timer = ("tokio's timer", &timer);
+        print_bar(
+            &format!("lateness, {count} pending items"),
+            &steps,
+            timer,
+            bar,
+        );
+        print_bar(
+            &format!("lateness, {count} pending fields"),
+            &fields,
+            timer,
+            None,
+        );
+        println!(
+            "| bytes an item, and a field | {} | {} |",
+            steps.bytes() / count as u64,
+            fields.bytes() / count as u64
+        );
+    }
+}
+
+fn verdict(ratio: f64, bar: Option<f64>) -> String {
+    let verdict = |bar| format!("{bar}, {}", if ratio <= bar { "met" } else { "**missed**" });
+    bar.map(verdict).unwrap_or_default()
+}
+
 fn print_times(idle: &[[Samples; 7]; 5]) {
     println!("| µs, first use (warm) | 1 | 8 | 100 | 1,000 | 10,000 |\n|---|---|---|---|---|---|");
     for (at, subject) in IDLE.iter().enumerate() {
@@ -155,8 +255,7 @@ fn fastest_peer(row: &[Samples; 7]) -> (&str, &Samples) {
 fn print_bar(work: &str, ours: &Samples, (name, theirs): (&str, &Samples), bar: Option<f64>) {
     let ratio = ours.first_use().div_duration_f64(theirs.first_use());
     let warm = ours.warm().div_duration_f64(theirs.warm());
-    let verdict = |bar| format!("{bar}, {}", if ratio <= bar { "met" } else { "**missed**" });
-    let bar = bar.map(verdict).unwrap_or_default();
+    let bar = verdict(ratio, bar);
     let [ours, theirs] = [ours, theirs].map(|samples| micros(samples.first_use()));
     println!("| {work} | {ours} µs | {name}, {theirs} µs | {ratio:.3} | {bar} | {warm:.3} |");
 }

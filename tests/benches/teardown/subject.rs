@@ -6,7 +6,7 @@ use std::sync::{Condvar, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use teardown_core::{BoundedShutdown, BoundedTeardown, Options};
+use teardown_core::{BoundedTeardown, Options};
 use teardown_tests::PATIENCE;
 use teardown_tests::latch::hang;
 use tokio::runtime::Runtime;
@@ -14,6 +14,8 @@ use tokio::sync::oneshot;
 use tokio_graceful_shutdown::{SubsystemBuilder, SubsystemHandle, Toplevel};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+
+use crate::shapes;
 
 pub struct Subject {
     pub name: &'static str,
@@ -30,8 +32,16 @@ macro_rules! subjects {
 
 subjects! {
     OURS = "teardown-core", |count| each(count, Work::Nothing);
-    OURS_ASYNC = "teardown-core, async steps", each_async;
-    OURS_NESTED = "teardown-core, a plan each", nested;
+    OURS_ASYNC = "teardown-core, async steps", shapes::ready_async_steps;
+    OURS_NESTED = "teardown-core, a plan each", shapes::closures;
+    TASKS_IN_EACH = "tasks awaited by `each`", shapes::tasks_in_each;
+    TASK_HANDLES = "`(token, Vec<JoinHandle>)`", shapes::task_handles;
+    ONE_FIELD = "a `Vec` of one-field structs", shapes::one_field_structs;
+    TWO_FIELDS = "a `Vec` of two-field structs", shapes::two_field_structs;
+    SUBSCRIBER = "blocking steps under `fmt` at INFO", shapes::under_a_subscriber;
+    LIFECYCLE = "under a `Lifecycle`", shapes::under_a_lifecycle;
+    PENDING_STEPS = "pending steps, lateness", shapes::pending_steps;
+    PENDING_FIELDS = "pending fields, lateness", shapes::pending_fields;
     TRACKER = "TaskTracker", task_tracker;
     GRACEFUL = "tokio-graceful", tokio_graceful;
     GRACEFUL_SHUTDOWN = "tokio-graceful-shutdown", tokio_graceful_shutdown;
@@ -44,14 +54,14 @@ subjects! {
 }
 
 #[derive(Clone, Copy)]
-enum Work {
+pub enum Work {
     Nothing,
     Block,
     Hang,
 }
 
 impl Work {
-    fn run(self) {
+    pub fn run(self) {
         match black_box(self) {
             Self::Nothing => {}
             Self::Block => thread::sleep(Duration::from_millis(20)),
@@ -66,12 +76,6 @@ struct Clients {
     clients: Vec<Work>,
 }
 
-#[derive(BoundedTeardown)]
-struct AsyncClients {
-    #[teardown(each = client, shutdown = async { client.run() }.await)]
-    clients: Vec<Work>,
-}
-
 /// The value is dropped after the clock has stopped.
 fn time<R>(work: impl FnOnce() -> R) -> (Duration, R) {
     let started = Instant::now();
@@ -79,37 +83,19 @@ fn time<R>(work: impl FnOnce() -> R) -> (Duration, R) {
     (started.elapsed(), value)
 }
 
-fn close(clients: impl BoundedTeardown, count: usize) -> Duration {
+pub fn close(clients: impl BoundedTeardown, count: usize) -> Duration {
     let (took, report) = time(|| clients.start_teardown().close());
     assert!(report.is_clean() && report.entries().count() == count);
     took
 }
 
-fn each(count: usize, work: Work) -> Duration {
+pub fn each(count: usize, work: Work) -> Duration {
     close(
         Clients {
             clients: vec![work; count],
         },
         count,
     )
-}
-
-fn nested(count: usize) -> Duration {
-    let client = |_| BoundedShutdown::new("").shutdown(|| Work::Nothing.run());
-    close((0..count).map(client).collect::<Vec<_>>(), count)
-}
-
-fn each_async(count: usize) -> Duration {
-    let clients = AsyncClients {
-        clients: vec![Work::Nothing; count],
-    };
-    in_tokio(async {
-        let started = once_idle().await;
-        let report = clients.start_teardown().await;
-        let took = started.elapsed();
-        assert!(report.is_clean() && report.entries().count() == count);
-        took
-    })
 }
 
 fn threads(count: usize, work: Work) -> Duration {
@@ -126,13 +112,13 @@ fn threads(count: usize, work: Work) -> Duration {
 }
 
 /// On the runtime that `#[tokio::main]` makes.
-fn in_tokio<R>(body: impl Future<Output = R>) -> R {
+pub fn in_tokio<R>(body: impl Future<Output = R>) -> R {
     thread_local!(static RUNTIME: Runtime = Runtime::new().unwrap());
     RUNTIME.with(|runtime| runtime.block_on(body))
 }
 
 /// The instant at which the set-up is over: every task waits for the signal.
-async fn once_idle() -> Instant {
+pub async fn once_idle() -> Instant {
     let metrics = tokio::runtime::Handle::current().metrics();
     let is_parked = |worker| metrics.worker_park_unpark_count(worker) % 2 == 1;
     loop {
@@ -204,8 +190,12 @@ fn tokio_graceful_shutdown(count: usize) -> Duration {
 }
 
 /// Long enough for every client to have begun.
-fn deadline(stuck: usize) -> Duration {
-    Duration::from_millis(if stuck > 1 { 250 } else { 20 })
+pub fn deadline(stuck: usize) -> Duration {
+    Duration::from_millis(if stuck > 1 {
+        250 + stuck as u64 / 200
+    } else {
+        20
+    })
 }
 
 fn our_lateness(stuck: usize) -> Duration {

@@ -246,7 +246,7 @@ fn an_entry_has_the_line_of_the_step_that_went_wrong_or_else_of_the_client() {
     assert!(
         report
             .to_string()
-            .contains(&format!(" at {}:{}", file!(), first + 1)),
+            .contains(&format!("└ {}:{}: await_termination ", file!(), first + 1)),
         "{report}"
     );
 }

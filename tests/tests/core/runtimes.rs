@@ -116,6 +116,23 @@ fn a_task_that_joins_itself_is_given_up() {
 }
 
 #[test]
+fn a_step_that_awaits_a_handle_again_is_told_the_cause_and_the_fix() {
+    let report = multi_thread().block_on(async {
+        let mut task = tokio::spawn(async {});
+        (&mut task).await.unwrap();
+        BoundedShutdown::new("task")
+            .await_termination_async(|_| task)
+            .start_teardown()
+            .await
+    });
+    let error = report.into_result().unwrap_err().to_string();
+    assert!(
+        error.contains("awaited before") && error.contains("`#[teardown]`"),
+        "{error}"
+    );
+}
+
+#[test]
 fn blocking_a_current_thread_runtime_is_named_as_the_cause() {
     let blocked = |runtime: Runtime, time| {
         runtime.block_on(async { close_within(SHORT, sleeper(time)).to_string() })

@@ -288,12 +288,9 @@ impl StepContext {
     }
 
     fn set_hint(&mut self, hint: Hint) {
-        let Cursor {
-            item, track, step, ..
-        } = self.cursor;
         let mut state = self.run.state.lock();
         if !state.schedule.is_retired() {
-            state.inspections.set_hint(item, track, step, hint);
+            (state.inspections).set_hint(self.cursor.item, self.cursor.track, hint);
         }
     }
 

@@ -7,7 +7,7 @@ use crate::engine::plan::batch::BatchKind;
 use crate::foundation::time::Nanos;
 use crate::report::cause::Cause;
 use crate::report::{
-    EarlyGiveUp, Failure, GiveUpDetail, Status, StuckAt, TeardownError, WorkerName,
+    EarlyGiveUp, Failure, GiveUpDetail, Status, StuckAt, TeardownError, WaitedIn, WorkerName,
 };
 use crate::schedule::{ItemId, Limit, Track};
 use crate::step::kind::StepKind;
@@ -95,8 +95,20 @@ impl State {
             step: kind.step(),
             waited: at.saturating_sub(since),
             thread: worker.map(WorkerName::as_str),
+            waited_in: self.waited_in(item, track, kind),
             location: placed.location(kind),
             detail: self.give_up_detail(item, stuck_at),
+        }
+    }
+
+    fn waited_in(&self, item: ItemId, track: Track, step: StepKind) -> WaitedIn {
+        let task = self.tasks[track as usize].get(item);
+        if task.is_some_and(|task| !task.is_being_polled()) {
+            WaitedIn::Await
+        } else if self.inspections.hint(item, track, step).is_some() {
+            WaitedIn::Client
+        } else {
+            WaitedIn::Worker
         }
     }
 

@@ -35,8 +35,8 @@ pub(super) enum Hint {
 
 #[derive(Default)]
 pub(crate) struct Inspections {
-    /// By [`Track`], with the step that gave the hint.
-    hints: [Slots<(StepKind, Hint)>; 2],
+    /// By [`Track`].
+    hints: [Slots<Hint>; 2],
     /// From the latest inspection.
     findings: BTreeMap<(ItemId, Track), Finding>,
     /// Whether a job is open, by whether it shows the progress.
@@ -63,8 +63,15 @@ struct Target {
 }
 
 impl Inspections {
-    pub(super) fn set_hint(&mut self, item: ItemId, track: Track, step: StepKind, hint: Hint) {
-        self.hints[track as usize].insert(item, (step, hint));
+    pub(super) fn set_hint(&mut self, item: ItemId, track: Track, hint: Hint) {
+        self.hints[track as usize].insert(item, hint);
+    }
+
+    /// A hint is about the steps, and says nothing of the drop.
+    pub(super) fn hint(&self, item: ItemId, track: Track, step: StepKind) -> Option<&Hint> {
+        self.hints[track as usize]
+            .get(item)
+            .filter(|_| step != StepKind::Drop)
     }
 
     /// False if such a job is open already.
@@ -126,17 +133,12 @@ impl State {
             ranked.extend(running.map(|(rank, track)| ((!is_due, rank), track)));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
-        let target = |(_, (item, track, step)): (_, (ItemId, Track, StepKind))| {
-            let hint = self.inspections.hints[track as usize].get(item);
-            Target {
-                key: (item, track),
-                step,
-                hint: hint
-                    .filter(|_| step != StepKind::Drop)
-                    .map(|hint| hint.1.clone()),
-                task: self.tasks[track as usize].get(item).cloned(),
-                worker: self.worker_and_start(item, track, Some(step)).0,
-            }
+        let target = |(_, (item, track, step)): (_, (ItemId, Track, StepKind))| Target {
+            key: (item, track),
+            step,
+            hint: self.inspections.hint(item, track, step).cloned(),
+            task: self.tasks[track as usize].get(item).cloned(),
+            worker: self.worker_and_start(item, track, Some(step)).0,
         };
         ranked
             .into_iter()

@@ -13,7 +13,7 @@ use crate::engine::plan::batch::BatchKind;
 use crate::foundation::time::Nanos;
 use crate::pool::{Lane, Request, current_worker};
 use crate::report::cause::Cause;
-use crate::report::{Failure, StuckAt, TeardownError, WorkerName};
+use crate::report::{Failure, StuckAt, TeardownError, WaitedIn, WorkerName};
 use crate::schedule::{Importance, ItemId, SinkId, Track};
 use crate::step::kind::StepKind;
 
@@ -186,6 +186,7 @@ impl State {
             step: cursor.step.step(),
             waited: self.schedule.now() - cursor.since,
             thread: current_worker().map(WorkerName::as_str),
+            waited_in: WaitedIn::Worker,
             location: cursor.placed.location(cursor.step),
             detail,
         };
