@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::client::{Behaviour, Client};
 
 /// Lets the fault strike first. Otherwise a healthy client's fate turns on which task runs first.
-const HEAD_START: Duration = Duration::from_secs(1);
+const HEAD_START: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
