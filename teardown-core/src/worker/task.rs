@@ -71,7 +71,8 @@ impl Task {
         let (name, stop) = (name.into(), StopToken::new());
         let probe = Arc::<TaskProbe>::default();
         let handle = Handle::try_current().ok().map(|runtime| {
-            let work = Arc::clone(&probe).run(work(stop.clone()));
+            // Boxed, since each wrapper around a large future would double its size.
+            let work = Arc::clone(&probe).run(Box::pin(work(stop.clone())));
             runtime.spawn(async move { Stopped::read_as_done(work.await.into_outcome()) })
         });
         if handle.is_none() {

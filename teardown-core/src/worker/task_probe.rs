@@ -1,7 +1,7 @@
 //! Finds out where a `Task` is stuck, from inside the task.
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
@@ -24,8 +24,7 @@ pub(super) struct TaskProbe {
 
 impl TaskProbe {
     /// Runs the task's future.
-    pub(super) async fn run<F: Future>(self: Arc<Self>, work: F) -> F::Output {
-        let mut work = pin!(work);
+    pub(super) async fn run<F: Future>(self: Arc<Self>, mut work: Pin<Box<F>>) -> F::Output {
         poll_fn(|cx| {
             let mut wanted = None;
             if AwaitChain::IS_ENABLED {

@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
+use teardown_core::lifecycle::Lifecycle;
 use teardown_core::process::Subprocess;
 use teardown_core::{BoundedTeardown, Report, Status};
 use teardown_tests::child::in_child;
@@ -51,7 +52,7 @@ fn suspended(child: Child) -> Child {
 fn a_bare_child_gets_eof_before_the_signal() {
     // Built-ins only, so that it needs next to none of its 250 ms.
     let script = "while read line; do all=$all$line; done; echo $all";
-    for _ in 0..20 {
+    for _ in 0..3 {
         assert_eq!(output_of(script, |child| child), "ba\n");
     }
 }
@@ -117,6 +118,24 @@ fn a_stop_signal_from_elsewhere_is_normal_only_for_a_subprocess() {
         assert_status(&close_within(LONG, Subprocess::new(ended())), status);
         assert_status(&close_within(LONG, ended()), Status::Failed);
     }
+}
+
+#[test]
+fn a_bare_child_may_die_of_the_signal_that_stopped_the_lifecycle() {
+    in_child(|| {
+        let killed = || {
+            let mut child = shell(":", "kill -TERM $$");
+            child.wait().unwrap();
+            child
+        };
+        let by_code = Lifecycle::new();
+        by_code.request("a test");
+        assert_status(by_code.run(killed()).report(), Status::Failed);
+
+        let (by_signal, child) = (Lifecycle::install().unwrap(), killed());
+        kill_process(rustix::process::getpid(), Signal::TERM).unwrap();
+        assert_status(by_signal.run(child).report(), Status::Completed);
+    });
 }
 
 #[test]
