@@ -14,7 +14,7 @@ use crate::engine::events::{ListenerSink, LogSink, Sink, Subscriber};
 use crate::engine::plan::{Member, Options, Plan};
 use crate::engine::tokio::TokioClock;
 use crate::foundation::sync::{Condvar, Mutex, now};
-use crate::foundation::time::{Nanos, nanos};
+use crate::foundation::time::Nanos;
 use crate::pool::pool;
 use crate::report::{EntryPath, Name, Segment};
 use crate::schedule::policy::DEFAULT_TIMEOUT;
@@ -30,7 +30,7 @@ impl Run {
     /// Starts the plan in what is left of a timeout that counts from `started`, which may be long ago.
     #[cfg(feature = "lifecycle")]
     pub(crate) fn start_late(plan: Plan, started: Instant) -> RunHandle {
-        let spent = nanos(now().saturating_duration_since(started));
+        let spent = crate::foundation::time::nanos(now().saturating_duration_since(started));
         Self::launch(plan, started, spent, None)
     }
 
