@@ -10,12 +10,13 @@ use std::time::Duration;
 use std::{mem, thread};
 
 use super::handover::Handover;
+use super::live_line;
 use super::reason::Origin;
 use super::shutdown::{Phase, Request, Shutdown};
 use super::side_thread::SideThread;
+use super::stderr;
 use super::systemd::Systemd;
 use super::termination_log::{self, TerminationLog};
-use super::{live_line, stderr};
 use crate::foundation::sync::Mutex;
 use crate::foundation::time::{Nanos, Rounded, SECOND, deadline_after};
 use crate::report::{Progress, Report};
