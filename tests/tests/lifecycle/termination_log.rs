@@ -19,7 +19,9 @@ fn it_has_the_reason_and_the_stragglers_even_if_main_returns() {
     };
     assert_eq!(reason, "shutdown on SIGTERM");
     assert!(
-        stuck.starts_with("queue: shutdown") && stuck.contains("given up"),
+        stuck.starts_with("queue: ")
+            && stuck.contains("clients.rs:")
+            && stuck.contains("shutdown was given up"),
         "{stuck}"
     );
     assert!(

@@ -1,5 +1,6 @@
 //! The client that every library is asked to close.
 
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
@@ -7,6 +8,9 @@ use teardown_tests::latch::hang;
 use tokio::io::AsyncReadExt;
 
 const WORK: Duration = Duration::from_millis(5);
+
+/// How many clients have begun to block.
+static BLOCKED: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Behaviour {
@@ -36,6 +40,8 @@ pub struct Client {
     pub name: String,
     pub behaviour: Behaviour,
     pub draining: Duration,
+    /// It drains until at least this many others have blocked.
+    pub outlasts: usize,
 }
 
 impl Client {
@@ -44,6 +50,9 @@ impl Client {
         if !self.draining.is_zero() {
             tokio::time::sleep(self.draining).await;
         }
+        while BLOCKED.load(SeqCst) < self.outlasts {
+            tokio::time::sleep(WORK).await;
+        }
     }
 
     pub async fn close(&self) {
@@ -51,7 +60,10 @@ impl Client {
             Behaviour::ClosesAsync => tokio::time::sleep(WORK).await,
             Behaviour::ClosesSync => thread::sleep(WORK),
             Behaviour::NeverWakes => std::future::pending().await,
-            Behaviour::Blocks => hang(),
+            Behaviour::Blocks => {
+                BLOCKED.fetch_add(1, SeqCst);
+                hang();
+            }
             Behaviour::BlocksInDrop => return,
             Behaviour::Panics => panic!("cannot close"),
             Behaviour::ReadsFile => drop(tokio::fs::read("fifo").await),

@@ -7,6 +7,8 @@ use crate::client::{Behaviour, Client};
 
 /// Lets the fault strike first. Otherwise a healthy client's fate turns on which task runs first.
 const HEAD_START: Duration = Duration::from_millis(500);
+/// The size of tokio's blocking pool. On a busy machine, filling it takes longer than the head start.
+const BLOCKING_THREADS: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -83,6 +85,11 @@ impl Fault {
                 name,
                 behaviour,
                 draining,
+                outlasts: if waits && self == Self::ManyStuck {
+                    BLOCKING_THREADS
+                } else {
+                    0
+                },
             }
         };
         self.cast().map(client).collect()

@@ -90,6 +90,7 @@ impl Fault {
             name: format!("{behaviour:?}"),
             behaviour,
             draining: Duration::ZERO,
+            outlasts: 0,
         })
     }
 }
