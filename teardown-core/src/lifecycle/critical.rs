@@ -47,7 +47,7 @@ impl Drop for Critical {
             } else {
                 "ended"
             };
-            let text = format_args!("critical task `{}` {how}", self.name);
+            let text = format!("critical task `{}` {how}", self.name);
             shutdown.make_request(Reason::new(Origin::Failure, text));
         }
     }
