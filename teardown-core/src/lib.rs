@@ -105,6 +105,7 @@
 //! | `signal` | the `signal` module: SIGTERM and SIGINT alone, on Unix |
 //! | `serde` | `Serialize` for [`Report`] and [`Progress`](progress::Progress) |
 //! | `testing` | the `testing` module: a fake client for testing your own wiring. With `tokio`, also `Options::tokio_clock` |
+//! | `async-nats-0_53`, `deadpool-0_13`, `hyper-util-0_1`, `lapin-4`, `opentelemetry_sdk-0_33`, `rdkafka-0_40`, `sqlx-0_9`, `tracing-appender-0_2` | [impls](BoundedTeardown#foreign-impls) for that line of the client crate, which may need a newer Rust |
 //!
 //! Without `tokio`, async steps still run, and a [`Teardown`] can be awaited on any executor.
 
@@ -115,6 +116,7 @@
 mod api;
 #[cfg(test)]
 mod checks;
+mod clients;
 mod derive_support;
 mod engine;
 mod foundation;

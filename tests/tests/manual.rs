@@ -34,16 +34,17 @@ fn the_blocks_on_the_page_of_recipes_are_the_source_files() {
 }
 
 #[test]
-fn the_whole_service_takes_at_most_25_lines_of_attributes() {
+fn the_whole_service_takes_at_most_14_lines_of_attributes() {
+    let service = include_str!("../src/bin/real-clients/recipes/service.rs");
     let mut count = 0;
     let mut inside = false;
-    for line in sources().iter().flat_map(|source| source.lines()) {
+    for line in service.lines() {
         inside |= line.contains("#[teardown");
         count += usize::from(inside);
         inside &= !line.ends_with("#[teardown]") && !line.ends_with(")]");
     }
 
-    assert!(count <= 25, "{count} lines");
+    assert!(count <= 14, "{count} lines");
     assert!(
         RECIPES.contains(&format!("{count} lines of attributes")),
         "the page should say {count}"

@@ -1,18 +1,23 @@
 //! What a client accepted before its teardown is on the server after the process has gone.
 
+use std::fs;
+
+use crate::alone::Alone;
 use crate::outcome::Outcome;
 use crate::process::{Process, role};
 use crate::servers::{Server, text, texts};
 use crate::stack::Stack;
 
 /// Writes through the first server's client; the others are only there to connect to.
-fn delivers<const N: usize>(mut servers: [Server; N]) -> [Server; N] {
-    let backend = servers[0].name;
-    let texts = texts(backend, 500);
-    let addresses = servers.iter().map(|server| (server.name, &server.address));
-    let mut program = Process::spawn(role("alone").arg(backend).args(&texts).envs(addresses));
+fn delivers<const N: usize>(servers: [Server; N]) -> [Server; N] {
+    delivers_through(servers[0].name, servers)
+}
 
-    Outcome::of(&mut program).assert_blames(&[]);
+fn delivers_through<const N: usize>(client: &str, mut servers: [Server; N]) -> [Server; N] {
+    let texts = texts(client, 500);
+    Alone::start(client, &texts, &servers)
+        .outcome()
+        .assert_blames(&[]);
     servers[0].assert_holds(&texts);
     servers
 }
@@ -20,6 +25,50 @@ fn delivers<const N: usize>(mut servers: [Server; N]) -> [Server; N] {
 #[test]
 fn sqlx_waits_for_an_open_transaction() {
     delivers([Server::postgres()]);
+}
+
+#[test]
+fn deadpool_waits_for_an_object_in_use() {
+    delivers_through("deadpool", [Server::postgres()]);
+}
+
+#[test]
+fn blocking_postgres_keeps_its_writes() {
+    delivers_through("blocking-postgres", [Server::postgres()]);
+}
+
+#[test]
+fn lapin_has_its_messages_read() {
+    delivers([Server::rabbit()]);
+}
+
+#[test]
+fn all_three_providers_export_over_grpc_before_their_runtime_goes() {
+    let (texts, mut servers) = (texts("telemetry", 100), [Server::traces()]);
+    Alone::start("telemetry", &texts, &servers)
+        .outcome()
+        .assert_blames(&[]);
+    for provider in ["traces", "metrics", "logs"] {
+        let marked = texts.iter().map(|text| format!("{provider}:{text}"));
+        servers[0].assert_holds(&Vec::from_iter(marked));
+    }
+}
+
+#[test]
+fn a_journal_writes_its_buffer() {
+    let (texts, file) = (
+        texts("journal", 500),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
+    let mut program = role("alone");
+    program.arg("journal").args(&texts).env("logs", file.path());
+
+    Outcome::of(&mut Process::spawn(&mut program)).assert_blames(&[]);
+    assert!(
+        fs::read_to_string(&file)
+            .unwrap()
+            .ends_with(&texts.concat())
+    );
 }
 
 #[test]

@@ -4,6 +4,11 @@ use std::time::Duration;
 
 use crate::process::Process;
 
+pub const ABANDONED: &[&str] = &["Abandoned"];
+/// A client that is told the time remaining gives up just before the teardown would, unless the
+/// machine is busy.
+pub const TIMED_OUT: &[&str] = &["Incomplete", "Abandoned"];
+
 pub struct Outcome {
     output: String,
     exit_code: Option<i32>,
@@ -21,6 +26,18 @@ impl Outcome {
             output,
             exit_code,
             elapsed: Duration::from_millis(millis),
+        }
+    }
+
+    /// The report says that the entry was stuck, in all of these words.
+    #[track_caller]
+    pub fn assert_stuck_at(&self, path: &str, words: &[&str]) {
+        let prefix = format!("stuck {path} ");
+        let mut lines = self.output.lines();
+        let stuck_at = lines.find_map(|line| line.strip_prefix(&prefix));
+        let stuck_at = stuck_at.unwrap_or_else(|| panic!("{path} has no `stuck_at`"));
+        for word in words {
+            assert!(stuck_at.contains(word), "no {word:?} in {stuck_at:?}");
         }
     }
 

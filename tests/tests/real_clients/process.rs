@@ -98,6 +98,30 @@ impl Process {
         kill_process(self.pid(), Signal::TERM).unwrap();
     }
 
+    /// Ends it as a crash would, without thawing it first.
+    pub fn kill(&mut self) {
+        for pid in children(self.pid()) {
+            _ = kill_process(pid, Signal::CONT);
+        }
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+
+    /// The addresses of its listening TCP sockets, as `/proc` spells them.
+    pub fn listening_addresses(&self) -> Vec<String> {
+        let folder = format!("/proc/{}", self.child.id());
+        let open: Vec<_> = (fs::read_dir(format!("{folder}/fd")).unwrap())
+            .filter_map(|descriptor| fs::read_link(descriptor.ok()?.path()).ok())
+            .collect();
+        let table = |name| fs::read_to_string(format!("{folder}/net/{name}")).unwrap_or_default();
+        (table("tcp") + &table("tcp6"))
+            .lines()
+            .map(|line| Vec::from_iter(line.split_whitespace()))
+            .filter(|row| row[3] == "0A" && open.contains(&format!("socket:[{}]", row[9]).into()))
+            .map(|row| row[1].split_once(':').unwrap().0.to_owned())
+            .collect()
+    }
+
     /// Stops the process and then its children, as PostgreSQL has one for each connection.
     pub fn freeze(&self) {
         stop(self.pid());

@@ -3,31 +3,40 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use tempfile::NamedTempFile;
+
 use crate::http::Request;
 use crate::outcome::Outcome;
 use crate::process::{Process, role};
 use crate::servers::{Server, texts};
 
-/// The backends that requests write to.
-pub const WRITABLE: [&str; 6] = ["postgres", "redis", "nats", "producer", "traces", "logs"];
-
 /// The service's timeout and the default release grace.
-const BOUND: Duration = Duration::from_millis(8_100);
+const BOUND: Duration = Duration::from_millis(10_100);
 const SCHEDULING: Duration = Duration::from_secs(2);
 
 pub struct Stack {
     pub service: Process,
     pub address: String,
+    pub termination_log: NamedTempFile,
     servers: Vec<Server>,
     acknowledged: HashMap<&'static str, Vec<String>>,
     frozen: Option<&'static str>,
 }
 
 impl Stack {
-    /// Returns once every backend has taken some writes.
+    /// Without RabbitMQ, which takes long to start.
     pub fn start() -> Self {
+        Self::start_with(None)
+    }
+
+    pub fn with_rabbit() -> Self {
+        Self::start_with(Some(Server::rabbit()))
+    }
+
+    /// Returns once every backend has taken some writes.
+    fn start_with(rabbit: Option<Server>) -> Self {
         let inbox = texts("consumer", 20);
-        let servers = vec![
+        let mut servers = vec![
             Server::postgres(),
             Server::redis(),
             Server::nats(),
@@ -36,8 +45,14 @@ impl Stack {
             Server::traces(),
             Server::logs(),
         ];
+        servers.extend(rabbit);
         let addresses = servers.iter().map(|server| (server.name, &server.address));
-        let mut service = Process::spawn(role("together").envs(addresses));
+        let termination_log = NamedTempFile::new().unwrap();
+        let mut command = role("together");
+        command
+            .envs(addresses)
+            .env("termination_log", termination_log.path());
+        let mut service = Process::spawn(&mut command);
         let address = service.await_line("listening on ");
         service.await_line(&format!("consumed {}", inbox.last().unwrap()));
 
@@ -45,17 +60,25 @@ impl Stack {
         let mut stack = Self {
             service,
             address,
+            termination_log,
             servers,
             acknowledged,
             frozen: None,
         };
-        for backend in WRITABLE {
+        assert!(stack.send("/ready").succeeds());
+        for backend in stack.writable() {
             for text in texts(backend, 20) {
                 assert!(stack.send(&format!("/write/{backend}/{text}")).succeeds());
                 stack.record(backend, text);
             }
         }
         stack
+    }
+
+    /// The backends that requests write to.
+    pub fn writable(&self) -> Vec<&'static str> {
+        let names = self.servers.iter().map(|server| server.name);
+        names.filter(|name| *name != "consumer").collect()
     }
 
     pub fn send(&self, path: &str) -> Request {

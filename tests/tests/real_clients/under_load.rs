@@ -7,9 +7,10 @@ use std::time::Duration;
 use teardown_tests::PATIENCE;
 
 use crate::http::Request;
-use crate::outcome::Outcome;
+use crate::outcome::{ABANDONED, Outcome, TIMED_OUT};
+use crate::process::text_of;
 use crate::servers::text;
-use crate::stack::{Stack, WRITABLE};
+use crate::stack::Stack;
 
 /// For each backend. It keeps the spans within the exporter's queue, which drops the excess.
 const MOST_WRITES: usize = 1_500;
@@ -33,30 +34,30 @@ fn load(address: &str, backend: &str, warm: &Sender<()>) -> Vec<String> {
     acknowledged
 }
 
-fn terminate_under_load(frozen: Option<&'static str>) -> Outcome {
-    let mut stack = Stack::start();
+/// With a frozen backend, a handler is stuck too.
+fn terminate_under_load(mut stack: Stack, frozen: Option<&'static str>) -> Outcome {
     let late = text("late", 0);
-    let in_flight = WRITABLE.map(|backend| {
-        let request = stack.send(&format!("/write-late/{backend}/{late}"));
-        stack
-            .service
-            .await_line(&format!("holding a write to {backend}"));
-        (backend, request)
-    });
     let (warm, warmed) = mpsc::channel();
-    let loads = WRITABLE.map(|backend| {
+    let (mut in_flight, mut loads) = (Vec::new(), Vec::new());
+    for backend in stack.writable() {
+        let request = stack.send(&format!("/write-late/{backend}/{late}"));
+        let holding = format!("holding a write to {backend}");
+        stack.service.await_line(&holding);
+        in_flight.push((backend, request));
+
         let (address, warm) = (stack.address.clone(), warm.clone());
-        (
-            backend,
-            thread::spawn(move || load(&address, backend, &warm)),
-        )
-    });
-    for _ in WRITABLE {
+        let load = thread::spawn(move || load(&address, backend, &warm));
+        loads.push((backend, load));
+    }
+    for _ in &loads {
         warmed.recv_timeout(PATIENCE).unwrap();
     }
-    if let Some(backend) = frozen {
+    let _stuck = frozen.map(|backend| {
+        let request = stack.send("/stuck");
+        stack.service.await_line("holding a request");
         stack.freeze(backend);
-    }
+        request
+    });
 
     let outcome = stack.terminate();
 
@@ -72,28 +73,41 @@ fn terminate_under_load(frozen: Option<&'static str>) -> Outcome {
         }
     }
     stack.assert_healthy_backends_lost_nothing();
+    if let Some(backend) = frozen {
+        let log = text_of(stack.termination_log.path());
+        assert!(log.contains(&format!("state.{backend}")), "{log}");
+    }
     outcome
 }
 
 #[test]
 fn all_backends_healthy() {
-    terminate_under_load(None).assert_blames(&[]);
+    terminate_under_load(Stack::with_rabbit(), None).assert_blames(&[]);
 }
 
 #[test]
 fn postgres_frozen() {
-    terminate_under_load(Some("postgres")).assert_blames(&[
-        ("http.server", &["Abandoned"]),
-        ("postgres.pool", &["Abandoned"]),
-    ]);
+    let outcome = terminate_under_load(Stack::with_rabbit(), Some("postgres"));
+    outcome.assert_blames(&[("http", ABANDONED), ("state.postgres", ABANDONED)]);
+    outcome.assert_stuck_at("state.postgres", &["waiting for", "in use"]);
+    outcome.assert_stuck_at("http", &["axum", "serve"]);
 }
 
-/// A handler's blocking call never returns, which would hold up a plain drop of the runtime.
+/// A handler's blocking call never returns, which would hold up a plain drop of the runtime. It
+/// keeps the connection's lock.
 #[test]
 fn redis_frozen() {
-    terminate_under_load(Some("redis")).assert_blames(&[
-        ("http.server", &["Abandoned"]),
-        ("redis.connection", &["Abandoned"]),
-        ("runtime", &["Abandoned"]),
-    ]);
+    let outcome = terminate_under_load(Stack::start(), Some("redis"));
+    outcome.assert_blames(&[("http", ABANDONED), ("state.redis", ABANDONED)]);
+    outcome.assert_stuck_at("state.redis", &["lock"]);
+}
+
+#[test]
+fn kafka_frozen() {
+    let outcome = terminate_under_load(Stack::start(), Some("producer"));
+    outcome.assert_blames(&[("http", ABANDONED), ("state.producer", TIMED_OUT)]);
+    outcome.assert_stuck_at(
+        "state.producer",
+        &["waiting for the brokers to acknowledge"],
+    );
 }

@@ -9,73 +9,88 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use opentelemetry::trace::TracerProvider;
-use opentelemetry_otlp::{SpanExporter, WithExportConfig};
-use opentelemetry_sdk::trace::{BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider};
+use opentelemetry_otlp::{LogExporter, MetricExporter, SpanExporter, WithExportConfig};
+use opentelemetry_sdk::logs::{self, BatchLogProcessor, SdkLoggerProvider};
+use opentelemetry_sdk::metrics::{PeriodicReader, SdkMeterProvider};
+use opentelemetry_sdk::trace::{self, BatchSpanProcessor, SdkTracerProvider};
 use rdkafka::consumer::{Consumer, StreamConsumer};
+use rdkafka::producer::FutureProducer;
 use rdkafka::{ClientConfig, Message};
+use teardown_core::worker::Task;
+use tracing_appender::non_blocking::WorkerGuard;
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 
-use crate::recipes::{
-    consumer::KafkaConsumer, logs::Logs, nats::Nats, postgres::Postgres, producer::KafkaProducer,
-    redis::Redis, traces::Traces,
-};
+use crate::recipes::{self, telemetry::Telemetry};
 
-fn address(backend: &str) -> Result<String> {
+const AN_HOUR: Duration = Duration::from_secs(3600);
+
+pub fn address(backend: &str) -> Result<String> {
     env::var(backend).with_context(|| format!("no address for {backend}"))
 }
 
-pub async fn postgres() -> Result<Postgres> {
-    let pool = sqlx::PgPool::connect(&address("postgres")?).await?;
-    Ok(Postgres { pool })
+pub async fn postgres() -> Result<sqlx::PgPool> {
+    Ok(sqlx::PgPool::connect(&address("postgres")?).await?)
 }
 
-pub fn redis() -> Result<Redis> {
-    let connection = redis::Client::open(address("redis")?)?.get_connection()?;
-    let connection = Arc::new(Mutex::new(connection));
-    Ok(Redis { connection })
+pub fn deadpool() -> Result<deadpool_postgres::Pool> {
+    let manager = deadpool_postgres::Manager::new(address("postgres")?.parse()?, postgres::NoTls);
+    Ok(deadpool_postgres::Pool::builder(manager).build()?)
 }
 
-pub async fn nats() -> Result<Nats> {
-    let client = async_nats::connect(address("nats")?).await?;
-    Ok(Nats { client })
+pub fn redis() -> Result<Mutex<redis::Connection>> {
+    let client = redis::Client::open(address("redis")?)?;
+    Ok(Mutex::new(client.get_connection()?))
 }
 
-pub fn producer() -> Result<KafkaProducer> {
+pub async fn nats() -> Result<async_nats::Client> {
+    Ok(async_nats::connect(address("nats")?).await?)
+}
+
+pub async fn rabbit() -> Result<(lapin::Connection, lapin::Channel)> {
+    let properties = lapin::ConnectionProperties::default();
+    let connection = lapin::Connection::connect(&address("rabbit")?, properties).await?;
+    let channel = connection.create_channel().await?;
+    Ok((connection, channel))
+}
+
+pub fn producer() -> Result<FutureProducer> {
     let expiry = env::var("message_timeout_ms").unwrap_or_else(|_| "300000".into());
-    let client = ClientConfig::new()
+    Ok(ClientConfig::new()
         .set("bootstrap.servers", address("producer")?)
         .set("message.timeout.ms", expiry)
         .set("linger.ms", "200")
-        .create()?;
-    Ok(KafkaProducer { client })
+        .create()?)
 }
 
-pub fn consumer() -> Result<KafkaConsumer> {
-    let client: StreamConsumer = ClientConfig::new()
+/// Prints each message, and never finishes with one that says "poison".
+pub fn consumer() -> Result<(Task, Arc<StreamConsumer>)> {
+    let consumer: StreamConsumer = ClientConfig::new()
         .set("bootstrap.servers", address("consumer")?)
         .set("group.id", "service")
         .set("auto.offset.reset", "earliest")
         .set("auto.commit.interval.ms", "3600000")
+        .set("enable.auto.offset.store", "false")
         .create()?;
-    client.subscribe(&["writes"])?;
-    Ok(KafkaConsumer::read(client, |message| {
+    consumer.subscribe(&["writes"])?;
+    let consumer = Arc::new(consumer);
+    let reader = recipes::consumer::read(consumer.clone(), |message| async move {
         let text = String::from_utf8_lossy(message.payload().unwrap_or_default());
         println!("consumed {text}");
-    }))
+        if text == "poison" {
+            std::future::pending::<()>().await;
+        }
+    });
+    Ok((reader, consumer))
 }
 
 /// Opens the two ends of the global subscriber, and installs it.
-pub fn telemetry() -> Result<(Traces, Logs)> {
+pub fn subscriber() -> Result<(SdkTracerProvider, WorkerGuard)> {
     let exporter = SpanExporter::builder()
         .with_http()
-        .with_endpoint(address("traces")?)
+        .with_endpoint(format!("{}/v1/traces", address("traces")?))
         .build()?;
-    let batching = BatchConfigBuilder::default().with_scheduled_delay(Duration::from_secs(3600));
-    let processor = BatchSpanProcessor::builder(exporter).with_batch_config(batching.build());
-    let provider = SdkTracerProvider::builder()
-        .with_span_processor(processor.build())
-        .build();
+    let provider = tracer_provider(exporter);
 
     let pipe = File::options().write(true).open(address("logs")?)?;
     let (writer, guard) = tracing_appender::non_blocking(pipe);
@@ -89,5 +104,41 @@ pub fn telemetry() -> Result<(Traces, Logs)> {
                 .with_writer(writer),
         )
         .try_init()?;
-    Ok((Traces { provider }, Logs { guard }))
+    Ok((provider, guard))
+}
+
+/// All three providers, over gRPC on a runtime of their own.
+pub fn telemetry() -> Result<Telemetry> {
+    let collector = address("traces")?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    let handle = runtime.handle().clone();
+    let _context = handle.enter();
+
+    let spans = SpanExporter::builder().with_tonic();
+    let traces = tracer_provider(spans.with_endpoint(&collector).build()?);
+
+    let points = MetricExporter::builder().with_tonic();
+    let reader = PeriodicReader::builder(points.with_endpoint(&collector).build()?);
+    let metrics = SdkMeterProvider::builder().with_reader(reader.with_interval(AN_HOUR).build());
+
+    let records = LogExporter::builder().with_tonic();
+    let batching = logs::BatchConfigBuilder::default().with_scheduled_delay(AN_HOUR);
+    let processor = BatchLogProcessor::builder(records.with_endpoint(&collector).build()?)
+        .with_batch_config(batching.build());
+    let logs = SdkLoggerProvider::builder().with_log_processor(processor.build());
+
+    Ok(Telemetry {
+        traces,
+        metrics: metrics.build(),
+        logs: logs.build(),
+        runtime,
+    })
+}
+
+fn tracer_provider(exporter: SpanExporter) -> SdkTracerProvider {
+    let batching = trace::BatchConfigBuilder::default().with_scheduled_delay(AN_HOUR);
+    let processor = BatchSpanProcessor::builder(exporter).with_batch_config(batching.build());
+    SdkTracerProvider::builder()
+        .with_span_processor(processor.build())
+        .build()
 }

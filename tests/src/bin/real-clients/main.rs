@@ -4,26 +4,33 @@ mod alone;
 mod connect;
 mod recipes;
 mod routes;
-mod sink;
+mod servers;
 mod stand_ins;
 mod together;
+mod write;
 
 use anyhow::{Result, bail};
+use teardown_core::Report;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let report = match arguments.as_slice() {
-        [role] if role == "kafka" => return stand_ins::kafka(),
-        [role, path] if role == "collector" => return stand_ins::collector(path),
-        [role] if role == "together" => together::run()?,
-        [role, backend, texts @ ..] if role == "alone" => alone::run(backend, texts)?,
-        _ => bail!("usage: kafka | collector FILE | together | alone BACKEND [TEXT...]"),
-    };
+    match arguments.as_slice() {
+        [role] if role == "kafka" => stand_ins::kafka(),
+        [role, path] if role == "collector" => stand_ins::collector(path),
+        [role] if role == "together" => together::run(),
+        [role, client, texts @ ..] if role == "alone" => alone::run(client, texts.to_vec()),
+        _ => bail!("usage: kafka | collector FILE | together | alone CLIENT [TEXT...]"),
+    }
+}
 
-    println!("{report}");
+/// Prints the report in the form that the tests read.
+fn announce(report: &Report) {
     println!("closed after {}", report.elapsed().as_millis());
     for entry in report.entries() {
         println!("entry {} {:?}", entry.path(), entry.status());
+        if let Some(stuck_at) = entry.stuck_at() {
+            let stuck_at = stuck_at.to_string().replace('\n', " ");
+            println!("stuck {} {stuck_at}", entry.path());
+        }
     }
-    Ok(report.into_result()?)
 }

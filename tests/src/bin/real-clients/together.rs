@@ -1,65 +1,59 @@
 //! Runs the service that holds every client, until SIGTERM.
 
-use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use teardown_core::signal::Signals;
-use teardown_core::{BoundedTeardown, Report};
+use teardown_core::lifecycle::Lifecycle;
 use tokio::net::TcpListener;
-use tokio::runtime::Builder;
-use tokio_util::sync::CancellationToken;
 
-use crate::connect;
-use crate::recipes::{http::Http, service::Service};
+use crate::recipes::http;
+use crate::recipes::service::{AppState, Service};
 use crate::routes::{App, router};
-use crate::sink::Sink;
+use crate::{announce, connect};
 
-pub fn run() -> Result<Report> {
-    let signals = Signals::install()?;
-    let service = open()?;
-    signals.wait();
-    Ok(service.start_teardown().close())
+#[tokio::main(worker_threads = 2)]
+pub async fn run() -> Result<()> {
+    let termination_log = std::env::var("termination_log")?;
+    let lifecycle = Lifecycle::builder()
+        .termination_log(termination_log)
+        .install()?;
+    let service = start().await?;
+    let ended = lifecycle.run_async(service).await;
+    announce(ended.report());
+    ended.exit()
 }
 
-fn open() -> Result<Service> {
-    let runtime = Builder::new_multi_thread()
-        .worker_threads(2)
-        .enable_all()
-        .build()?;
-    let handle = runtime.handle().clone();
-    let _context = handle.enter();
+async fn start() -> Result<Service> {
+    let (traces, logs) = connect::subscriber()?;
+    let (rabbit, channel) = match connect::address("rabbit") {
+        Ok(_) => Some(connect::rabbit().await?),
+        Err(_) => None,
+    }
+    .unzip();
+    let state = Arc::new(AppState {
+        postgres: connect::postgres().await?,
+        redis: connect::redis()?,
+        nats: connect::nats().await?,
+        producer: connect::producer()?,
+        rabbit,
+    });
+    let (reader, consumer) = connect::consumer()?;
 
-    let (traces, logs) = connect::telemetry()?;
-    let consumer = connect::consumer()?;
-    let postgres = runtime.block_on(connect::postgres())?;
-    let redis = connect::redis()?;
-    let nats = runtime.block_on(connect::nats())?;
-    let producer = connect::producer()?;
-
-    let stop = CancellationToken::new();
+    let ready = Arc::new(AtomicBool::new(true));
     let app = App {
-        sinks: HashMap::from([
-            ("postgres", Sink::Postgres(postgres.pool.clone())),
-            ("redis", Sink::Redis(redis.connection.clone())),
-            ("nats", Sink::Nats(nats.client.clone())),
-            ("producer", Sink::Producer(producer.client.clone())),
-            ("traces", Sink::Traces),
-            ("logs", Sink::Logs),
-        ]),
-        stop: stop.clone(),
+        state: state.clone(),
+        ready: ready.clone(),
+        channel,
     };
-    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0"))?;
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
     println!("listening on {}", listener.local_addr()?);
-    let http = Http::serve(listener, router(app), stop);
-
     Ok(Service {
-        http,
+        ready,
+        http: http::serve(listener, router(app)),
+        reader,
         consumer,
-        postgres,
-        redis,
-        nats,
-        producer,
-        runtime,
+        state,
         traces,
         logs,
     })

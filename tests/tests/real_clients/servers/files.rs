@@ -12,7 +12,7 @@ impl Server {
     pub fn traces() -> Self {
         let file = NamedTempFile::new().unwrap();
         let mut process = Process::spawn(role("collector").arg(file.path()));
-        let address = format!("http://{}/v1/traces", process.await_line("listening on "));
+        let address = format!("http://{}", process.await_line("listening on "));
         let contents = Box::new(move || text_of(file.path()));
         Self {
             name: "traces",

@@ -4,12 +4,15 @@ mod files;
 mod kafka;
 mod nats;
 mod postgres;
+mod rabbit;
 mod redis;
 
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, mem};
+
+pub use rabbit::connect_to_rabbit;
 
 use crate::process::{Process, eventually};
 
@@ -66,8 +69,10 @@ fn find(program: &str) -> PathBuf {
         .flatten();
     let newest = versions.map(|version| version.path().join("bin")).max();
     let path = env::var_os("PATH").unwrap_or_default();
+    // Its `rabbitmq-server` on the `PATH` is a wrapper for the system's own instance.
     newest
         .into_iter()
+        .chain([PathBuf::from("/usr/lib/rabbitmq/bin")])
         .chain(env::split_paths(&path))
         .chain([PathBuf::from("/usr/sbin")])
         .map(|folder| folder.join(program))
@@ -84,10 +89,15 @@ fn on_a_free_port(ready: &str, command: impl Fn(&str) -> Command) -> (Process, S
             .local_addr()
             .unwrap();
         let mut process = Process::spawn(&mut command(&free.port().to_string()));
-        if process.try_await_line(ready).is_some() {
-            return (process, free.to_string());
+        // RabbitMQ takes long on a busy machine, so a server has time for as long as it logs.
+        loop {
+            if process.try_await_line(ready).is_some() {
+                return (process, free.to_string());
+            }
+            if mem::replace(&mut output, process.output()) == output {
+                break;
+            }
         }
-        output = process.output();
     }
     panic!("the server does not start:\n{output}");
 }

@@ -1,36 +1,31 @@
 use std::sync::Arc;
 
-use rdkafka::{consumer::StreamConsumer, error::KafkaResult, message::BorrowedMessage};
-use teardown_core::BoundedTeardown;
-use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
+use rdkafka::consumer::{Consumer, StreamConsumer};
+use rdkafka::{error::KafkaError, message::OwnedMessage};
+use teardown_core::worker::Task;
 
-#[derive(BoundedTeardown)]
-pub struct KafkaConsumer {
-    #[teardown]
-    stop: CancellationToken,
-    #[teardown]
-    reader: JoinHandle<KafkaResult<()>>,
-    #[teardown(after = reader, shutdown = drop(client))]
-    client: Arc<StreamConsumer>,
-}
-
-impl KafkaConsumer {
-    pub fn read(client: StreamConsumer, process: fn(BorrowedMessage<'_>)) -> Self {
-        let (client, stop) = (Arc::new(client), CancellationToken::new());
-        let reader = tokio::spawn({
-            let (client, stop) = (client.clone(), stop.clone());
-            async move {
-                while let Some(message) = stop.run_until_cancelled(client.recv()).await {
-                    process(message?);
+/// The consumer must have `enable.auto.offset.store` set to `false`.
+pub fn read<F>(consumer: Arc<StreamConsumer>, process: fn(OwnedMessage) -> F) -> Task
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    Task::spawn("reader", async move |stop| {
+        loop {
+            let received = tokio::select! {
+                biased;
+                () = stop.stopped() => return Ok(()),
+                received = consumer.recv() => received,
+            };
+            match received {
+                Ok(message) => {
+                    process(message.detach()).await;
+                    if let Err(error) = consumer.store_offset_from_message(&message) {
+                        tracing::warn!(%error, "the message will be delivered again");
+                    }
                 }
-                Ok(())
+                Err(error @ KafkaError::MessageConsumptionFatal(_)) => return Err(error),
+                Err(error) => tracing::warn!(%error, "the consumer will try again"),
             }
-        });
-        Self {
-            stop,
-            reader,
-            client,
         }
-    }
+    })
 }

@@ -1,11 +1,15 @@
 //! One client a file. `docs/recipes.md` shows each file whole, and a test keeps the two equal.
+//!
+//! The tests use `compute`, `plugins` and `sqlite` directly, since those have no server.
 
+pub mod actix;
+pub mod blocking_postgres;
 pub mod consumer;
+pub mod grpc;
 pub mod http;
-pub mod logs;
-pub mod nats;
-pub mod postgres;
-pub mod producer;
+pub mod hyper;
+pub mod journal;
 pub mod redis;
 pub mod service;
-pub mod traces;
+pub mod telemetry;
+pub mod websockets;

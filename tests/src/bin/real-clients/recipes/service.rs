@@ -1,30 +1,43 @@
-use teardown_core::BoundedTeardown;
-use tokio::runtime::Runtime;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
-use super::{
-    consumer::KafkaConsumer, http::Http, logs::Logs, nats::Nats, postgres::Postgres,
-    producer::KafkaProducer, redis::Redis, traces::Traces,
-};
+use opentelemetry_sdk::trace::SdkTracerProvider;
+use rdkafka::{consumer::StreamConsumer, producer::FutureProducer};
+use teardown_core::{BoundedTeardown, worker::Task};
+use tracing_appender::non_blocking::WorkerGuard;
+
+use super::redis::quit;
 
 #[derive(BoundedTeardown)]
-#[teardown(timeout = "8s", reserve = "1s", runtime = self.runtime.handle().clone())]
+#[teardown(timeout = "10s", reserve = "1s")]
 pub struct Service {
+    #[teardown(shutdown = ready.store(false, SeqCst))]
+    pub ready: Arc<AtomicBool>,
+    #[teardown(after = ready, delay = "1s")]
+    pub http: Task,
     #[teardown]
-    pub http: Http,
+    pub reader: Task,
+    #[teardown(after = reader, shutdown = drop(consumer))]
+    pub consumer: Arc<StreamConsumer>,
+    #[teardown(after = [http, reader])]
+    pub state: Arc<AppState>,
+    #[teardown(after = [state, consumer])]
+    pub traces: SdkTracerProvider,
+    #[teardown(last)]
+    pub logs: WorkerGuard,
+}
+
+#[derive(BoundedTeardown)]
+#[teardown(in_arc)]
+pub struct AppState {
     #[teardown]
-    pub consumer: KafkaConsumer,
-    #[teardown(after = http)]
-    pub postgres: Postgres,
-    #[teardown(after = http)]
-    pub redis: Redis,
-    #[teardown(after = http)]
-    pub nats: Nats,
-    #[teardown(after = http)]
-    pub producer: KafkaProducer,
-    #[teardown(after = [consumer, postgres, redis, nats, producer])]
-    pub runtime: Runtime,
-    #[teardown(after = [consumer, postgres, redis, nats, producer])]
-    pub traces: Traces,
-    #[teardown(after = [runtime, traces])]
-    pub logs: Logs,
+    pub postgres: sqlx::PgPool,
+    #[teardown(shutdown = quit(redis))]
+    pub redis: Mutex<redis::Connection>,
+    #[teardown]
+    pub nats: async_nats::Client,
+    #[teardown]
+    pub producer: FutureProducer,
+    #[teardown]
+    pub rabbit: Option<lapin::Connection>,
 }
