@@ -41,3 +41,7 @@ mod beyond_the_derive {}
 
 #[doc = include_str!("../../docs/reports.md")]
 mod reports {}
+
+#[cfg(unix)]
+#[doc = include_str!("../../docs/troubleshooting.md")]
+mod troubleshooting {}

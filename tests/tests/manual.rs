@@ -1,4 +1,5 @@
-//! No code in the manual goes uncompiled: a block is a doctest, or a recipe's source file.
+//! No code in the manual goes uncompiled: a block is a doctest, or the source file of a recipe or of
+//! one of the guide's examples.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -58,7 +59,8 @@ fn every_other_page_with_code_is_a_doctest() {
         let page = page.unwrap();
         let text = fs::read_to_string(page.path()).unwrap();
         let name = page.file_name().into_string().unwrap();
-        if text.contains("```rust") && text != RECIPES {
+        // `examples/tests/guide.rs` checks the guide.
+        if text.contains("```rust") && text != RECIPES && name != "guide.md" {
             assert!(doctests.contains(&format!("/{name}\"")), "{name}");
         }
     }
