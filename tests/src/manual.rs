@@ -3,14 +3,14 @@
 #[doc = include_str!("../../docs/attributes.md")]
 mod attributes {}
 
+#[doc = include_str!("../../docs/background-work.md")]
+mod background_work {}
+
 #[doc = include_str!("../../docs/built-in-impls.md")]
 mod built_in_impls {}
 
 #[doc = include_str!("../../docs/errors.md")]
 mod errors {}
-
-#[doc = include_str!("../../docs/gate.md")]
-mod gate {}
 
 #[doc = include_str!("../../docs/operations.md")]
 mod operations {}
@@ -18,20 +18,8 @@ mod operations {}
 #[doc = include_str!("../../docs/order-and-time.md")]
 mod order_and_time {}
 
-#[doc = include_str!("../../docs/partial.md")]
-mod partial {}
-
-#[doc = include_str!("../../docs/reaper.md")]
-mod reaper {}
-
 #[doc = include_str!("../../docs/testing.md")]
 mod testing {}
-
-#[doc = include_str!("../../docs/timer.md")]
-mod timer {}
-
-#[doc = include_str!("../../docs/worker.md")]
-mod worker {}
 
 #[doc = include_str!("../../README.md")]
 mod readme {}

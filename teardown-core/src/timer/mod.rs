@@ -35,14 +35,10 @@ use crate::step::value::StepValue;
 /// Callbacks run one at a time, by time and then by order of registration, and never before
 /// [`now`](Self::now) has reached their time. They may register and cancel timers.
 ///
-/// | state | entered by | pending timers | a new timer |
-/// |---|---|---|---|
-/// | running | | fire | is accepted |
-/// | quiesced | [`quiesce`](Self::quiesce) | are cancelled | is accepted, already cancelled |
-/// | shut down | [`shutdown`](Self::shutdown) | are cancelled | is an error |
-///
-/// States only move forward. Clones are handles to the same service, and dropping the last one
-/// shuts it down, since nothing else could then stop its timers.
+/// [`quiesce`](Self::quiesce) stops the firing, and [`shutdown`](Self::shutdown) also refuses new
+/// timers. Neither can be undone; `docs/background-work.md` in the repository compares them. Clones
+/// are handles to the same service, and dropping the last one shuts it down, since nothing else
+/// could then stop its timers.
 ///
 /// # Teardown
 ///
