@@ -1,7 +1,8 @@
 //! Users store this format, so these tests change only by gaining fields.
 
 use serde_json::{Value, json};
-use teardown_core::{BoundedShutdown, Fatal, Group};
+use teardown_core::{BoundedShutdown, BoundedTeardown, Fatal, Group};
+use teardown_tests::{PATIENCE, latch::Latch};
 
 use crate::support::*;
 
@@ -28,6 +29,14 @@ fn steady(value: &mut Value) {
     }
 }
 
+fn shown_in_the_manual(block: usize) -> Value {
+    let page = include_str!("../../../docs/reports.md");
+    let rest = page.split("```json").nth(block + 1).unwrap();
+    let mut shown = serde_json::from_str(rest.split_once("```").unwrap().0).unwrap();
+    steady(&mut shown);
+    shown
+}
+
 #[test]
 fn version_1_is_what_the_manual_shows() {
     let publisher = stuck().release(|| Err::<(), _>("connection reset"));
@@ -36,18 +45,28 @@ fn version_1_is_what_the_manual_shows() {
     assert_eq!(stored["timeout_us"], 1_000_000);
     assert!(stored["elapsed_us"].as_u64().unwrap() >= 1_000_000);
 
-    let page = include_str!("../../../docs/reports.md");
-    let shown = page
-        .split("```json")
-        .nth(1)
-        .unwrap()
-        .split("```")
-        .next()
-        .unwrap();
-    let mut shown: Value = serde_json::from_str(shown).unwrap();
     steady(&mut stored);
-    steady(&mut shown);
-    assert_eq!(stored, shown, "{stored:#}");
+    assert_eq!(stored, shown_in_the_manual(0), "{stored:#}");
+}
+
+#[test]
+fn progress_is_what_the_manual_shows() {
+    let begun = Latch::new();
+    let raises = begun.clone();
+    let publisher = BoundedShutdown::new("").shutdown_async(async move {
+        raises.raise();
+        std::future::pending::<()>().await;
+    });
+    let mut clients = Group::new();
+    let cache = clients.add("cache", healthy());
+    clients.add_after("publisher", publisher, [cache]);
+    let teardown = clients.start_teardown_with(within(PATIENCE));
+    begun.wait();
+
+    let mut stored = serde_json::to_value(teardown.progress()).unwrap();
+    teardown.interrupter().interrupt();
+    steady(&mut stored);
+    assert_eq!(stored, shown_in_the_manual(1), "{stored:#}");
 }
 
 /// Fails unless `today` has every field of `released`, with the same value. It may have more.
