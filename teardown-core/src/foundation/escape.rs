@@ -15,7 +15,8 @@ struct Escaper<'a, 'b>(&'a mut fmt::Formatter<'b>);
 
 impl Write for Escaper<'_, '_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        if !text.contains(controls_layout) {
+        let is_printable_ascii = text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+        if is_printable_ascii || !text.contains(controls_layout) {
             return self.0.write_str(text);
         }
         text.chars().try_for_each(|c| {

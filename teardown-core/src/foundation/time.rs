@@ -20,6 +20,14 @@ pub(crate) fn nanos(duration: Duration) -> Nanos {
     total.min(LONGEST)
 }
 
+#[inline]
+pub(crate) fn earliest(a: Option<Nanos>, b: Option<Nanos>) -> Option<Nanos> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
+    }
+}
+
 /// `start + offset`, or an instant as good as never where the platform cannot count that far.
 pub(crate) fn instant_at(start: Instant, mut offset: Nanos) -> Instant {
     loop {

@@ -97,8 +97,10 @@ impl EntryPath {
 
     /// Everything below the root, with its leading separator.
     fn tail(&self) -> String {
-        let upwards: Vec<_> =
-            iter::successors(Some(self), |path| path.place.parent.as_ref()).collect();
+        let mut upwards = Vec::with_capacity(8);
+        upwards.extend(iter::successors(Some(self), |path| {
+            path.place.parent.as_ref()
+        }));
         let mut text = String::with_capacity(32);
         for path in upwards.into_iter().rev() {
             match &path.place.segment {

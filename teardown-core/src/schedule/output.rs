@@ -7,7 +7,7 @@ use super::backlog::{Backlog, Importance};
 use super::node::NodeId;
 use super::policy::{RETIREMENT_DELAY, ROUTINE_WAIT, SHORTEST_PROGRESS_INTERVAL, wait_for_log};
 use super::state::{Effect, Schedule, Transition};
-use crate::foundation::time::Nanos;
+use crate::foundation::time::{Nanos, earliest};
 
 pub(crate) type SinkId = usize;
 
@@ -115,8 +115,12 @@ impl Schedule {
     }
 
     /// Until when `close` waits for the sinks, once the root has settled.
+    #[inline]
     fn sinks_awaited_until(&self) -> Option<Nanos> {
-        let settled_at = self.settled_at?;
+        self.sinks_awaited_after(self.settled_at?)
+    }
+
+    fn sinks_awaited_after(&self, settled_at: Nanos) -> Option<Nanos> {
         let awaited = self.backlogs.iter().flatten().filter_map(|sink| {
             let stuck_at = sink.stuck_at()?;
             match sink.has(Importance::Essential) {
@@ -136,10 +140,7 @@ impl Schedule {
     /// The next instant at which something changes, even if no worker does anything.
     #[inline]
     pub(crate) fn next_change(&mut self) -> Option<Nanos> {
-        let waits = self
-            .held_until
-            .into_iter()
-            .chain(self.sinks_awaited_until());
-        waits.chain(self.next_timer()).min()
+        let waits = earliest(self.held_until, self.sinks_awaited_until());
+        earliest(waits, self.next_timer())
     }
 }

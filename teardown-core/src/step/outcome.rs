@@ -19,6 +19,11 @@ pub struct Outcome(Value);
 
 enum Value {
     Answer(bool),
+    /// Boxed, since an outcome is moved many times and is nearly always an answer.
+    Trouble(Box<Trouble>),
+}
+
+enum Trouble {
     Error(Source),
     Text(String),
     Panic(Panic),
@@ -39,22 +44,35 @@ impl Outcome {
 
     /// An error that keeps its type.
     pub fn error(error: impl AsRef<dyn Error + Send + Sync> + Send + Sync + 'static) -> Self {
-        Self(Value::Error(Box::new(error)))
+        Self::trouble(Trouble::Error(Box::new(error)))
     }
 
     /// An error of which only a description can be kept.
     pub fn text(text: String) -> Self {
-        Self(Value::Text(text))
+        Self::trouble(Trouble::Text(text))
     }
 
     /// A panic that the step met elsewhere, such as in a thread that it joined.
     pub fn panic(payload: Box<dyn Any + Send>) -> Self {
-        Self(Value::Panic(Panic::from_payload(payload)))
+        Self::trouble(Trouble::Panic(Panic::from_payload(payload)))
+    }
+
+    /// Whether it is [`done`](Self::done), which is right for every step.
+    #[inline]
+    pub(crate) fn is_done(&self) -> bool {
+        matches!(self.0, Value::Answer(true))
+    }
+
+    fn trouble(trouble: Trouble) -> Self {
+        Self(Value::Trouble(Box::new(trouble)))
     }
 
     /// Whether it is an error with an `E` in its chain. This calls into the client's error.
     pub(crate) fn is_caused_by<E: Error + 'static>(&self) -> bool {
-        let Value::Error(source) = &self.0 else {
+        let Value::Trouble(trouble) = &self.0 else {
+            return false;
+        };
+        let Trouble::Error(source) = &**trouble else {
             return false;
         };
         catch(|| chain((**source).as_ref()).any(<dyn Error>::is::<E>)).unwrap_or(false)
@@ -67,10 +85,19 @@ impl Outcome {
         match self.0 {
             Value::Answer(false) if in_wait => Some(Cause::new(Status::Incomplete, "")),
             Value::Answer(_) => None,
-            Value::Error(source) if in_wait && is_cancelled_task((*source).as_ref()) => None,
-            Value::Error(source) => Some(read_error(source, in_wait)),
-            Value::Text(text) => Some(Cause::new(Status::Failed, text)),
-            Value::Panic(panic) => Some(panic.into()),
+            Value::Trouble(trouble) => trouble.into_cause(in_wait),
+        }
+    }
+}
+
+impl Trouble {
+    #[cold]
+    fn into_cause(self, in_wait: bool) -> Option<Cause> {
+        match self {
+            Self::Error(source) if in_wait && is_cancelled_task((*source).as_ref()) => None,
+            Self::Error(source) => Some(read_error(source, in_wait)),
+            Self::Text(text) => Some(Cause::new(Status::Failed, text)),
+            Self::Panic(panic) => Some(panic.into()),
         }
     }
 }

@@ -209,7 +209,7 @@ impl<'a> World<'a> {
                 Claim::Track(cursor) => return self.begin_step(worker, cursor),
                 Claim::Deliver(delivery) => {
                     if let Some(takes) = self.scenario.log_takes {
-                        self.after(takes, Event::Deliver(worker, delivery));
+                        self.after(takes, Event::Deliver(worker, *delivery));
                     }
                     return;
                 }
@@ -268,8 +268,12 @@ impl<'a> World<'a> {
         }
         match step {
             _ if step == StepKind::Drop || cursor.track == Track::Release => {
-                self.state.job_done(worker.1);
                 self.state.end(&mut cursor);
+                if worker.1.may_have_next_item && self.state.claim_next_item(worker.1, &mut cursor)
+                {
+                    return self.begin_step(worker, cursor);
+                }
+                self.state.job_done(worker.1);
                 return self.claim(worker.0);
             }
             StepKind::Handle if client.steps.shutdown => {

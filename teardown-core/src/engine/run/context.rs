@@ -144,10 +144,11 @@ impl StepContext {
         }
     }
 
+    /// The track's code has returned. The context may then serve another track.
     #[inline]
-    pub(super) fn into_cursor(mut self) -> Cursor {
+    pub(super) fn reset(&mut self) {
         self.drop_inspector();
-        self.cursor
+        self.skips_wait = false;
     }
 
     pub(crate) fn has_release(&self) -> bool {
@@ -226,6 +227,13 @@ impl StepContext {
 
     #[inline]
     pub(crate) fn read(&mut self, result: Result<StepResult, Panic>) {
+        if !matches!(&result, Ok(Ok(outcome)) if outcome.is_done()) {
+            self.read_other(result);
+        }
+    }
+
+    #[cold]
+    fn read_other(&mut self, result: Result<StepResult, Panic>) {
         let cause = match result {
             Ok(result) => (result.unwrap_or_else(Outcome::error)).into_cause(self.cursor.step),
             Err(panic) => Some(panic.into()),

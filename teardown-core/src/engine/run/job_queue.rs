@@ -117,6 +117,36 @@ impl JobQueue {
         Some((id, job))
     }
 
+    /// Whether no other owner waits for a turn.
+    #[inline]
+    pub(crate) fn has_only_jobs_of(&self, id: OwnerId) -> bool {
+        self.turns.len() == 1 && self.turns[0] == id
+    }
+
+    /// Does what [`job_done`](Self::job_done) and then [`take`](Self::take) would, if that gives
+    /// another item of the same batch and leaves some.
+    #[inline]
+    pub(crate) fn take_next_item(
+        &mut self,
+        share: Share,
+        placed: &Arc<PlacedBatch>,
+    ) -> Option<ItemId> {
+        let is_its_turn = self.has_only_jobs_of(placed.owner);
+        let owner = &mut self.owners[placed.owner];
+        let Some(Job::Clients(batch, items)) = owner.jobs.front_mut() else {
+            return None;
+        };
+        let is_wanted = is_its_turn && (share == Share::Further || owner.busy == 1);
+        if !is_wanted || !Arc::ptr_eq(batch, placed) || items.len() == 1 {
+            return None;
+        }
+        self.waiting -= 1;
+        if let Some(check) = &mut self.check {
+            check.jobs_done += 1;
+        }
+        items.next()
+    }
+
     #[inline]
     pub(crate) fn job_done(&mut self, id: OwnerId) {
         let owner = &mut self.owners[id];

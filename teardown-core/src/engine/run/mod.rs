@@ -85,7 +85,7 @@ impl Run {
     fn follow_up(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
         let follow_up = state.follow_up();
         let mut needs_dispatch = self.set_alarm(&mut state, follow_up.wake_at);
-        if follow_up.workers != [[0; 2]; 2] {
+        if follow_up.needs_workers() {
             for (request, count) in follow_up.requests() {
                 self.pool.request(Arc::clone(self) as _, request, count);
             }

@@ -21,7 +21,7 @@ use crate::engine::events::{EventQueues, Sink, TeardownEvent};
 use crate::engine::plan::Plan;
 use crate::engine::tokio::TokioClock;
 use crate::foundation::slots::Slots;
-use crate::foundation::time::Nanos;
+use crate::foundation::time::{Nanos, earliest};
 use crate::pool::{AlarmKey, Lane, Request, Share, pool};
 use crate::report::{EntryPath, Name, Report, WorkerName};
 use crate::schedule::policy::{DEFAULT_RELEASE_GRACE, FIRST_PROGRESS, PROGRESS_INTERVAL};
@@ -108,7 +108,7 @@ pub(crate) struct Setup {
 /// What the state asks for after a change.
 pub(crate) struct FollowUp {
     /// How many workers to request, by [`Lane`] and then by share.
-    pub(super) workers: [[usize; 2]; 2],
+    workers: [[usize; 2]; 2],
     is_late: bool,
     /// Whether `close` may return, for the first time.
     pub(crate) finishes: bool,
@@ -117,6 +117,13 @@ pub(crate) struct FollowUp {
 }
 
 impl FollowUp {
+    #[inline]
+    pub(super) fn needs_workers(&self) -> bool {
+        // Comparing the whole array would read it back wider than it was just written, which stalls.
+        let [[a, b], [c, d]] = self.workers;
+        a | b | c | d != 0
+    }
+
     /// Each kind of request for workers, with how many of them to make.
     pub(crate) fn requests(&self) -> impl Iterator<Item = (Request, usize)> {
         let lanes = [Lane::Releases, Lane::Steps].into_iter();
@@ -324,13 +331,5 @@ impl State {
     #[inline]
     pub(super) fn take_after_unlock(&mut self) -> Option<Vec<Box<dyn FnOnce() + Send>>> {
         (!self.after_unlock.is_empty()).then(|| mem::take(&mut self.after_unlock))
-    }
-}
-
-#[inline]
-fn earliest(a: Option<Nanos>, b: Option<Nanos>) -> Option<Nanos> {
-    match (a, b) {
-        (Some(a), Some(b)) => Some(a.min(b)),
-        _ => a.or(b),
     }
 }

@@ -96,6 +96,14 @@ impl Task {
         })
     }
 
+    /// The task of a track that has ended, for the next item of its batch, if no waker is left.
+    #[inline]
+    pub(super) fn reused(mut self: Arc<Self>, item: ItemId) -> Option<Arc<Self>> {
+        let task = Arc::get_mut(&mut self)?;
+        (task.item, *task.phase.get_mut()) = (item, Phase::Polling { is_woken: false });
+        Some(self)
+    }
+
     /// For the worker that has claimed its job.
     pub(super) fn resume(&self) -> Suspended {
         match mem::replace(&mut *self.phase.lock(), Phase::Polling { is_woken: false }) {

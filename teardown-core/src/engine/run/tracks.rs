@@ -11,7 +11,7 @@ use super::task::Task;
 use crate::engine::events::{Delivery, LateEnd, TeardownEvent};
 use crate::engine::plan::batch::BatchKind;
 use crate::foundation::time::Nanos;
-use crate::pool::{Lane, Request, current_worker};
+use crate::pool::{Lane, Request, Share, current_worker};
 use crate::report::cause::Cause;
 use crate::report::{Failure, StuckAt, TeardownError, WaitedIn, WorkerName};
 use crate::schedule::{Importance, ItemId, SinkId, Track};
@@ -47,7 +47,7 @@ pub(crate) enum Claim {
     Track(Cursor),
     /// With whether its track is given up.
     Poll(Arc<Task>, bool),
-    Deliver(Delivery),
+    Deliver(Box<Delivery>),
     Visit(Range<ItemId>),
     Inspect {
         shows_progress: bool,
@@ -59,8 +59,12 @@ pub(crate) enum Claim {
 #[derive(Clone, Copy)]
 pub(crate) struct Receipt {
     lane: Lane,
+    share: Share,
+    worker_lane: Lane,
     owner: OwnerId,
     track: Option<(ItemId, Track)>,
+    /// Whether [`State::claim_next_item`] is worth a try.
+    pub(crate) may_have_next_item: bool,
 }
 
 impl State {
@@ -77,6 +81,9 @@ impl State {
             None => return None,
         };
         self.worker_at_hand = Some(request.lane);
+        let may_have_next_item = matches!(job, Job::Clients(..))
+            && self.jobs(lane).has_only_jobs_of(owner)
+            && self.tokio_clock.is_none();
         let claim = match job {
             Job::Clients(placed, items) => self.begin(placed, items.start, Track::Main),
             Job::Release(placed, item) => self.begin(placed, item, Track::Release),
@@ -86,7 +93,7 @@ impl State {
                 let is_late = !self.schedule.is_on_time(task.item, task.track);
                 Claim::Poll(task, is_late)
             }
-            Job::Deliver(sink) => Claim::Deliver(self.events.pop(sink)),
+            Job::Deliver(sink) => Claim::Deliver(Box::new(self.events.pop(sink))),
             Job::Visit(items) => Claim::Visit(items),
             Job::Inspect { shows_progress } => Claim::Inspect { shows_progress },
             Job::Retire => Claim::Retire,
@@ -98,7 +105,33 @@ impl State {
             _ => None,
         };
         self.tracks_on_workers.extend(track);
-        Some((Receipt { lane, owner, track }, claim))
+        let receipt = Receipt {
+            lane,
+            share: request.share,
+            worker_lane: request.lane,
+            owner,
+            track,
+            may_have_next_item,
+        };
+        Some((receipt, claim))
+    }
+
+    /// A short cut through a collection. If the worker's next claim would be the batch's next item,
+    /// moves the cursor of its ended track there, under the same receipt.
+    #[inline]
+    pub(crate) fn claim_next_item(&mut self, receipt: Receipt, cursor: &mut Cursor) -> bool {
+        self.absorb();
+        self.worker_at_hand = Some(receipt.worker_lane);
+        if receipt.lane == Lane::Steps && self.jobs(Lane::Releases).has_waiting_jobs() {
+            return false;
+        }
+        let jobs = self.jobs(receipt.lane);
+        let Some(item) = jobs.take_next_item(receipt.share, &cursor.placed) else {
+            return false;
+        };
+        cursor.item = item;
+        self.begin_track(cursor);
+        true
     }
 
     pub(crate) fn worker_arrived(&mut self, request: Request) {
@@ -212,25 +245,33 @@ impl State {
 
     #[inline]
     fn begin(&mut self, placed: Arc<PlacedBatch>, item: ItemId, track: Track) -> Claim {
-        self.catch_up(item);
-        let step = match track {
-            Track::Main => placed.batch.first_step(),
-            Track::Release => StepKind::Release,
-        };
         let mut cursor = Cursor {
-            // No give-up was reported for an unannotated field that had no turn in time.
-            skips_late_warning: matches!(placed.batch.kind, BatchKind::Unannotated)
-                && !self.schedule.is_on_time(item, track),
             placed,
             item,
             track,
-            step,
+            step: StepKind::Drop,
             since: 0,
             time_left: 0,
+            skips_late_warning: false,
             was_aborted: false,
         };
-        self.enter_step(&mut cursor, step);
+        self.begin_track(&mut cursor);
         Claim::Track(cursor)
+    }
+
+    #[inline]
+    fn begin_track(&mut self, cursor: &mut Cursor) {
+        self.catch_up(cursor.item);
+        let batch = &cursor.placed.batch;
+        let step = match cursor.track {
+            Track::Main => batch.first_step(),
+            Track::Release => StepKind::Release,
+        };
+        // No give-up was reported for an unannotated field that had no turn in time.
+        cursor.skips_late_warning = matches!(batch.kind, BatchKind::Unannotated)
+            && !self.schedule.is_on_time(cursor.item, cursor.track);
+        cursor.was_aborted = false;
+        self.enter_step(cursor, step);
     }
 
     #[inline]

@@ -7,22 +7,39 @@ use std::time::{Duration, Instant};
 
 use super::Run;
 use super::context::StepContext;
+use super::placed_batch::PlacedBatch;
 use super::state::State;
 use super::task::{Suspended, Task};
-use super::tracks::{Claim, Cursor};
+use super::tracks::{Claim, Cursor, Receipt};
 use crate::engine::events::{Delivery, SafeSpan};
 use crate::engine::plan::batch::{Client, Started};
 use crate::foundation::sync::{now, sleep, yield_now};
-use crate::pool::{Lane, Request, Service};
+use crate::pool::{Request, Service};
 use crate::schedule::{Importance, LOG, SinkId, Track};
 
 /// What is left to record when a job returns.
 enum Done {
-    Track(Cursor),
-    SpanClosed,
+    Track(Cursor, Ending),
     Pending(Arc<Task>, Suspended),
     Delivered(SinkId, Importance),
     Nothing,
+}
+
+/// What is left to record of a track whose code has returned.
+#[derive(Clone, Copy)]
+enum Ending {
+    Track,
+    SpanClosed,
+}
+
+impl Ending {
+    #[inline]
+    fn record(self, state: &mut State, cursor: &mut Cursor) {
+        match self {
+            Self::Track => state.end(cursor),
+            Self::SpanClosed => state.schedule.sink_took(LOG, Importance::Routine),
+        }
+    }
 }
 
 impl Service for Run {
@@ -48,7 +65,7 @@ impl Run {
             state.claim(request)
         });
         while let Some((receipt, claim)) = next {
-            let done = self.do_job(claim, &mut throttle);
+            let done = self.do_job(receipt, claim, &mut throttle);
             // One visit to the lock ends this job and takes the next. What it leaves is dropped after.
             let ended;
             (ended, next) = self.update(|state| {
@@ -60,9 +77,13 @@ impl Run {
     }
 
     #[inline]
-    fn do_job(self: &Arc<Self>, claim: Claim, throttle: &mut Throttle) -> Done {
+    fn do_job(self: &Arc<Self>, receipt: Receipt, claim: Claim, throttle: &mut Throttle) -> Done {
         match claim {
-            Claim::Track(cursor) => return self.start_track(cursor),
+            Claim::Track(cursor) => {
+                let placed = Arc::clone(&cursor.placed);
+                let run = || self.start_tracks(receipt, &placed, cursor);
+                return placed.scope.runtime.enter(run);
+            }
             Claim::Poll(task, is_late) => {
                 let done = self.resume(task);
                 if is_late && matches!(&done, Done::Pending(task, _) if task.is_woken()) {
@@ -70,7 +91,7 @@ impl Run {
                 }
                 return done;
             }
-            Claim::Deliver(delivery) => return self.deliver(delivery),
+            Claim::Deliver(delivery) => return self.deliver(*delivery),
             Claim::Visit(items) => {
                 self.update(|state| state.continue_visit(items));
                 // The lock is not fair, and `close` may be waiting for it.
@@ -82,40 +103,54 @@ impl Run {
         Done::Nothing
     }
 
-    #[inline]
-    fn start_track(self: &Arc<Self>, cursor: Cursor) -> Done {
-        let (placed, item, track) = (Arc::clone(&cursor.placed), cursor.item, cursor.track);
-        let path = || {
-            placed
-                .batch
-                .kind
-                .always_has_entries()
-                .then(|| placed.path(item))
-        };
-        let span = self
-            .subscriber
-            .as_ref()
-            .and_then(|subscriber| subscriber.open(path));
-        let context = StepContext::new(Arc::clone(self), cursor);
-        placed.scope.runtime.enter(|| {
+    /// Starts the track, and then the batch's next ones for as long as they are the next jobs.
+    fn start_tracks(
+        self: &Arc<Self>,
+        receipt: Receipt,
+        placed: &Arc<PlacedBatch>,
+        cursor: Cursor,
+    ) -> Done {
+        let track = cursor.track;
+        let mut context = StepContext::new(Arc::clone(self), cursor);
+        let mut ended_task: Option<Arc<Task>> = None;
+        loop {
+            let item = context.cursor.item;
+            let path = || (placed.batch.kind.always_has_entries()).then(|| placed.path(item));
+            let mut span = self.subscriber.as_ref().and_then(|it| it.open(path));
             let started = match track {
-                Track::Main => placed
-                    .batch
-                    .clients
-                    .start(item - placed.first_item, context),
+                Track::Main => (placed.batch.clients).start(item - placed.first_item, context),
                 Track::Release => match context.take_release() {
                     Some(release) => release.start(context),
                     None => Started::Returned(context),
                 },
             };
-            match started {
-                Started::Returned(context) => self.end_track(context, span),
+            context = match started {
+                Started::Returned(context) => context,
                 Started::Async(future) => {
-                    let task = Task::new(Arc::clone(self), Arc::clone(&placed), item, track);
-                    self.poll_task(task, Suspended::new(future, span))
+                    let new = || Task::new(Arc::clone(self), Arc::clone(placed), item, track);
+                    let task = ended_task
+                        .and_then(|it| it.reused(item))
+                        .unwrap_or_else(new);
+                    let mut suspended = Suspended::new(future, span);
+                    let Poll::Ready(context) = task.poll(&mut suspended) else {
+                        return self.leave_pending(task, suspended);
+                    };
+                    (ended_task, span) = (Some(task), suspended.span);
+                    context
                 }
+            };
+            let ending = self.end_track(&mut context, span);
+            if !receipt.may_have_next_item {
+                return Done::Track(context.cursor, ending);
             }
-        })
+            let has_next = self.update(|state| {
+                ending.record(state, &mut context.cursor);
+                state.claim_next_item(receipt, &mut context.cursor)
+            });
+            if !has_next {
+                return Done::Nothing;
+            }
+        }
     }
 
     fn resume(self: &Arc<Self>, task: Arc<Task>) -> Done {
@@ -124,17 +159,16 @@ impl Run {
             subscriber.enter(span);
         }
         let placed = Arc::clone(&task.placed);
-        placed
-            .scope
-            .runtime
-            .enter(|| self.poll_task(task, suspended))
+        placed.scope.runtime.enter(|| {
+            let Poll::Ready(mut context) = task.poll(&mut suspended) else {
+                return self.leave_pending(task, suspended);
+            };
+            let ending = self.end_track(&mut context, suspended.span);
+            Done::Track(context.cursor, ending)
+        })
     }
 
-    #[inline]
-    fn poll_task(self: &Arc<Self>, task: Arc<Task>, mut suspended: Suspended) -> Done {
-        if let Poll::Ready(context) = task.poll(&mut suspended) {
-            return self.end_track(context, suspended.span);
-        }
+    fn leave_pending(&self, task: Arc<Task>, mut suspended: Suspended) -> Done {
         if let (Some(subscriber), Some(span)) = (&self.subscriber, &mut suspended.span) {
             subscriber.exit(span);
             subscriber.detach(&mut suspended.span, || task.placed.path(task.item));
@@ -144,22 +178,21 @@ impl Run {
 
     /// Everything that the track owned has been dropped.
     #[inline]
-    fn end_track(self: &Arc<Self>, context: StepContext, span: Option<SafeSpan>) -> Done {
-        let mut cursor = context.into_cursor();
-        if let Some(watch) = &cursor.placed.scope.watch {
+    fn end_track(&self, context: &mut StepContext, span: Option<SafeSpan>) -> Ending {
+        context.reset();
+        if let Some(watch) = &context.cursor.placed.scope.watch {
             watch.leave();
         }
         let (Some(subscriber), Some(span)) = (&self.subscriber, span) else {
-            return Done::Track(cursor);
+            return Ending::Track;
         };
         // The end comes first, so that a slow subscriber is not mistaken for the client's `Drop`.
-        self.update(|state| {
+        context.update(|state, cursor| {
             state.schedule.sink_given(LOG, Importance::Routine);
-            state.end(&mut cursor);
-            state.worker_at_hand = Some(Lane::Steps);
+            state.end(cursor);
         });
         subscriber.close(span);
-        Done::SpanClosed
+        Ending::SpanClosed
     }
 
     fn deliver(self: &Arc<Self>, delivery: Delivery) -> Done {
@@ -176,11 +209,10 @@ impl Run {
 #[inline]
 fn record(state: &mut State, done: Done) -> Option<Cursor> {
     match done {
-        Done::Track(mut cursor) => {
-            state.end(&mut cursor);
+        Done::Track(mut cursor, ending) => {
+            ending.record(state, &mut cursor);
             return Some(cursor);
         }
-        Done::SpanClosed => state.schedule.sink_took(LOG, Importance::Routine),
         Done::Pending(task, suspended) => task.suspend(suspended, state),
         Done::Delivered(sink, importance) => state.delivered(sink, importance),
         Done::Nothing => {}
