@@ -27,6 +27,7 @@
 //!
 //! A *client* is what a field holds: a pool, a publisher, a task. Its *steps* stop it, and the report
 //! has an *entry* for it. A step that is still running when its time is up is *given up*.
+//! `docs/guide.md` in the repository builds a whole service in about ten minutes.
 //!
 //! # Guarantees
 //!

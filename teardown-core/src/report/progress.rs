@@ -74,8 +74,8 @@ impl Progress {
         self.ended
     }
 
-    /// How many entries are known so far. It grows when a field's entries are found only at its
-    /// turn, as with `via`, `each .. in` and state in an `Arc`.
+    /// How many entries are known so far. A field whose entries are found only at its turn, as
+    /// with `via`, `each .. in` and state in an `Arc`, counts as one until then.
     pub fn total(&self) -> usize {
         self.total
     }

@@ -48,6 +48,9 @@ pub(crate) const MOST_INSPECTED: usize = 32;
 /// without spans.
 const SPAN_PATIENCE: Nanos = 250 * MILLISECOND;
 const SLOW_SPAN_CALL: Nanos = 500 * MICROSECOND;
+/// How many workers may be in the subscriber while one call is slow. It may serve them one at a time,
+/// and new workers come far faster than its cost shows.
+const MOST_BEHIND_A_SLOW_CALL: usize = 16;
 
 /// What a step is told that it has: a little less than it does, so that it can answer in time.
 pub(crate) fn remaining(time_left: Nanos) -> Nanos {
@@ -97,10 +100,10 @@ impl SpanCost {
     /// Whether a step should still open or enter a span.
     pub(crate) fn is_bearable(&self, now: Nanos) -> bool {
         let patience = SPAN_PATIENCE.min(self.timeout / 10);
-        let is_stuck = self
-            .under_way
-            .first()
-            .is_some_and(|&began| now >= began + patience);
+        let longest = (self.under_way.first()).map(|&began| now.saturating_sub(began));
+        let is_crowded = self.under_way.len() >= MOST_BEHIND_A_SLOW_CALL;
+        let is_stuck =
+            longest.is_some_and(|it| it >= patience || (is_crowded && it >= SLOW_SPAN_CALL));
         !is_stuck && self.in_slow_calls < patience && self.in_all_calls < self.timeout / 10
     }
 

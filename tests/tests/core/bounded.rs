@@ -51,10 +51,9 @@ fn close_is_on_time_whichever_part_is_stuck() {
             },
             healthy: (),
         };
-        let started = Instant::now();
-        let report = flavour.run(|| service.start_teardown());
+        let (report, took) = flavour.time(|| service.start_teardown());
 
-        assert_took(started, SHORT + SHORT * 9 / 10);
+        assert_on_time(took, SHORT + SHORT * 9 / 10);
         for (path, step) in [
             ("shutdown", Step::Shutdown),
             ("wait", Step::AwaitTermination),
@@ -238,9 +237,8 @@ fn a_budget_of_zero_gives_up_at_once_and_still_starts_and_releases_everything() 
         let first = clients.add("first", client());
         clients.add_after("second", client(), [first]);
 
-        let started = Instant::now();
-        let report = flavour.run(|| clients.start_teardown_with(within(Duration::ZERO)));
-        assert_took(started, Duration::ZERO);
+        let (report, took) = flavour.time(|| clients.start_teardown_with(within(Duration::ZERO)));
+        assert_on_time(took, Duration::ZERO);
         assert_eq!(released.count(), 2);
         assert!(report.entries().all(|entry| entry.was_incomplete()));
         begun.wait_for(2);

@@ -1,5 +1,7 @@
 //! Runs a test in each place from which a teardown can be started and waited for.
 
+use std::time::{Duration, Instant};
+
 use futures_lite::future::block_on;
 use teardown_core::{Report, Teardown};
 use tokio::runtime::{Builder, Runtime};
@@ -25,14 +27,29 @@ pub enum Flavour {
 impl Flavour {
     /// Starts the teardown in this flavour's context, and waits in its way.
     pub fn run(self, start: impl FnOnce() -> Teardown + Send + 'static) -> Report {
+        self.time(start).0
+    }
+
+    /// Also says how long that took, without the start and the drop of a runtime.
+    pub fn time(self, start: impl FnOnce() -> Teardown + Send + 'static) -> (Report, Duration) {
+        fn closed(start: impl FnOnce() -> Teardown) -> (Report, Duration) {
+            let started = Instant::now();
+            (start().close(), started.elapsed())
+        }
+
+        async fn awaited(start: impl FnOnce() -> Teardown) -> (Report, Duration) {
+            let started = Instant::now();
+            (start().await, started.elapsed())
+        }
+
         match self {
-            Self::Blocking => start().close(),
-            Self::OtherExecutor => block_on(start()),
-            Self::CurrentThread => current_thread().block_on(async { start().await }),
-            Self::CurrentThreadBlocking => current_thread().block_on(async { start().close() }),
+            Self::Blocking => closed(start),
+            Self::OtherExecutor => block_on(awaited(start)),
+            Self::CurrentThread => current_thread().block_on(awaited(start)),
+            Self::CurrentThreadBlocking => current_thread().block_on(async { closed(start) }),
             Self::MultiThread => {
                 let runtime = multi_thread();
-                let task = runtime.spawn(async { start().await });
+                let task = runtime.spawn(awaited(start));
                 runtime.block_on(task).unwrap()
             }
         }

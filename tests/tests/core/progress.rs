@@ -89,6 +89,25 @@ fn progress_names_what_is_running_and_counts_the_rest() {
 }
 
 #[test]
+fn a_field_whose_entries_are_not_known_yet_counts_as_one() {
+    #[derive(BoundedTeardown)]
+    struct Service {
+        #[teardown]
+        first: BoundedShutdown,
+        #[teardown(after = first, via = [healthy(), healthy()])]
+        later: (),
+    }
+
+    let (begun, hold) = (Latch::new(), Latch::new());
+    let first = held(&begun, &hold);
+    let teardown = Service { first, later: () }.start_teardown();
+    begun.wait();
+    assert_eq!(teardown.progress().total(), 2);
+    hold.raise();
+    assert_eq!(teardown.close().entries().count(), 3);
+}
+
+#[test]
 fn the_line_has_the_ten_longest_waits() {
     let (begun, hold) = (Latch::new(), Latch::new());
     let teardown = [(); 12].map(|()| held(&begun, &hold)).start_teardown();

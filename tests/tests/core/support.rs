@@ -57,7 +57,11 @@ pub fn assert_entry(report: &Report, path: &str, status: Status, step: Step) {
 
 #[track_caller]
 pub fn assert_took(started: Instant, expected: Duration) {
-    let took = started.elapsed();
+    assert_on_time(started.elapsed(), expected);
+}
+
+#[track_caller]
+pub fn assert_on_time(took: Duration, expected: Duration) {
     let allowed = expected..expected + LATENESS;
     assert!(allowed.contains(&took), "{took:?} is not in {allowed:?}");
 }

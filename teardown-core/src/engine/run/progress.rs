@@ -41,6 +41,9 @@ impl State {
                 let shown = self.builder.entries_of(node, &self.schedule).len();
                 ended += shown.saturating_sub(open);
                 total += shown;
+            } else if placed.batch.kind.makes_a_plan() {
+                // It counts as one until its plan says how many it has.
+                total += usize::from(self.schedule.children(node).next().is_none());
             }
         }
         (ended, total)
