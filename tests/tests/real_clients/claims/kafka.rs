@@ -42,6 +42,18 @@ fn looks_clean_a_producer_whose_messages_expire() {
 }
 
 #[test]
+fn looks_clean_a_producer_whose_clone_goes_on_sending() {
+    let kafka = Server::producer();
+    kafka.process.freeze();
+    let producer: FutureProducer = config(&kafka.address).create().unwrap();
+
+    assert_clean(&producer.clone().start_teardown().close());
+
+    let record = FutureRecord::<(), _>::to("writes").payload("accepted");
+    assert!(producer.send_result(record).is_ok());
+}
+
+#[test]
 fn a_threaded_producer_in_an_arc_sends_its_queue() {
     #[derive(BoundedTeardown)]
     #[teardown(in_arc)]

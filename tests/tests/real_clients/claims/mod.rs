@@ -5,10 +5,10 @@
 
 mod brokers;
 mod files;
+mod http_servers;
 mod kafka;
 mod pools;
 mod telemetry;
-mod upgrades;
 
 use std::time::Duration;
 
