@@ -10,8 +10,8 @@ use crate::outcome::Outcome;
 use crate::process::{Process, role};
 use crate::servers::{Server, texts};
 
-/// The service's timeout and the default release grace.
-const BOUND: Duration = Duration::from_millis(10_100);
+/// The service's timeout and release grace.
+const BOUND: Duration = Duration::from_millis(10_500);
 const SCHEDULING: Duration = Duration::from_secs(2);
 
 pub struct Stack {

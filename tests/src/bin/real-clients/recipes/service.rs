@@ -9,7 +9,7 @@ use tracing_appender::non_blocking::WorkerGuard;
 use super::redis::quit;
 
 #[derive(BoundedTeardown)]
-#[teardown(timeout = "10s", reserve = "1s")]
+#[teardown(timeout = "10s", reserve = "1s", release_grace = "500ms")]
 pub struct Service {
     #[teardown(shutdown = ready.store(false, SeqCst))]
     pub ready: Arc<AtomicBool>,
