@@ -1,7 +1,8 @@
 //! A queue of jobs, and the judgement of how many workers it needs.
 //!
 //! One worker is the fastest way through quick jobs, and a worker each is the only way through
-//! blocking ones. So a queue starts with one, and doubles them whenever it makes no progress.
+//! blocking ones. So a queue starts with one, and doubles them whenever it makes no progress. A
+//! worker that only lost the CPU looks the same, so workers leave again while progress is quick.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -65,6 +66,12 @@ struct ProgressCheck {
     since: Nanos,
     at: Nanos,
     jobs_done: u64,
+}
+
+impl ProgressCheck {
+    fn is_quick(self, now: Nanos) -> bool {
+        self.jobs_done * QUICK_JOB > now - self.since
+    }
 }
 
 impl JobQueue {
@@ -166,6 +173,11 @@ impl JobQueue {
         self.waiting > 0
     }
 
+    /// Whether jobs end so often that one worker is enough for them.
+    pub(crate) fn is_quick(&self, now: Nanos) -> bool {
+        self.check.is_some_and(|check| check.is_quick(now))
+    }
+
     pub(crate) fn is_busy_for(&self, id: OwnerId) -> bool {
         self.owners.get(id).is_some_and(|owner| owner.busy > 0)
     }
@@ -196,7 +208,7 @@ impl JobQueue {
         if is_fresh && !has_worker_at_hand && self.requested == [0; 2] {
             needed[usize::from(first == 0)] = 1;
         } else if let Some(check) = self.check.take_if(|check| check.at <= now) {
-            if check.jobs_done * QUICK_JOB > now - check.since {
+            if check.is_quick(now) {
                 pause = LATEST_CHECK.min(2 * (check.at - check.since));
             } else {
                 needed = lacking;

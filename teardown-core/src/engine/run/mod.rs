@@ -24,6 +24,7 @@ mod worker;
 
 use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Instant;
 
 pub use context::{StepContext, StepResult};
@@ -47,6 +48,8 @@ pub(crate) struct Run {
     follows_tokio_clock: bool,
     state: Mutex<State>,
     finished: Condvar,
+    /// By lane, the workers that are waiting for the lock in order to take a job.
+    workers_between_jobs: [AtomicUsize; 2],
 }
 
 impl Run {

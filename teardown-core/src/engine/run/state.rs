@@ -310,6 +310,10 @@ impl State {
         &mut self.jobs[lane as usize]
     }
 
+    pub(super) fn has_quick_jobs(&self, lane: Lane) -> bool {
+        self.jobs[lane as usize].is_quick(self.real_now)
+    }
+
     pub(super) fn new_owner(&mut self) -> OwnerId {
         self.last_owner += 1;
         self.last_owner

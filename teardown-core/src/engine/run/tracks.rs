@@ -11,7 +11,7 @@ use super::task::Task;
 use crate::engine::events::{Delivery, LateEnd, TeardownEvent};
 use crate::engine::plan::batch::BatchKind;
 use crate::foundation::time::Nanos;
-use crate::pool::{Lane, Request, Share, current_worker};
+use crate::pool::{Lane, Request, current_worker};
 use crate::report::cause::Cause;
 use crate::report::{Failure, StuckAt, TeardownError, WaitedIn, WorkerName};
 use crate::schedule::{Importance, ItemId, SinkId, Track};
@@ -59,8 +59,7 @@ pub(crate) enum Claim {
 #[derive(Clone, Copy)]
 pub(crate) struct Receipt {
     lane: Lane,
-    share: Share,
-    worker_lane: Lane,
+    pub(super) request: Request,
     owner: OwnerId,
     track: Option<(ItemId, Track)>,
     /// Whether [`State::claim_next_item`] is worth a try.
@@ -107,8 +106,7 @@ impl State {
         self.tracks_on_workers.extend(track);
         let receipt = Receipt {
             lane,
-            share: request.share,
-            worker_lane: request.lane,
+            request,
             owner,
             track,
             may_have_next_item,
@@ -121,12 +119,12 @@ impl State {
     #[inline]
     pub(crate) fn claim_next_item(&mut self, receipt: Receipt, cursor: &mut Cursor) -> bool {
         self.absorb();
-        self.worker_at_hand = Some(receipt.worker_lane);
+        self.worker_at_hand = Some(receipt.request.lane);
         if receipt.lane == Lane::Steps && self.jobs(Lane::Releases).has_waiting_jobs() {
             return false;
         }
         let jobs = self.jobs(receipt.lane);
-        let Some(item) = jobs.take_next_item(receipt.share, &cursor.placed) else {
+        let Some(item) = jobs.take_next_item(receipt.request.share, &cursor.placed) else {
             return false;
         };
         cursor.item = item;

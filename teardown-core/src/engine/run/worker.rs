@@ -14,7 +14,7 @@ use super::tracks::{Claim, Cursor, Receipt};
 use crate::engine::events::{Delivery, SafeSpan};
 use crate::engine::plan::batch::{Client, Started};
 use crate::foundation::sync::{now, sleep, yield_now};
-use crate::pool::{Request, Service};
+use crate::pool::{Lane, Request, Service};
 use crate::schedule::{Importance, LOG, SinkId, Track};
 
 /// What is left to record when a job returns.
@@ -23,6 +23,8 @@ enum Done {
     Pending(Arc<Task>, Suspended),
     Delivered(SinkId, Importance),
     Nothing,
+    /// All is recorded, and the worker is one too many.
+    Leave,
 }
 
 /// What is left to record of a track whose code has returned.
@@ -66,14 +68,40 @@ impl Run {
         });
         while let Some((receipt, claim)) = next {
             let done = self.do_job(receipt, claim, &mut throttle);
+            if matches!(done, Done::Leave) {
+                return;
+            }
             // One visit to the lock ends this job and takes the next. What it leaves is dropped after.
             let ended;
-            (ended, next) = self.update(|state| {
+            (ended, next) = self.between_jobs(request.lane, |state, is_one_too_many| {
                 state.job_done(receipt);
-                (record(state, done), state.claim(request))
+                let ended = record(state, done);
+                (
+                    ended,
+                    (!is_one_too_many).then(|| state.claim(request)).flatten(),
+                )
             });
             drop(ended);
         }
+    }
+
+    /// An update that is also told whether this worker should leave: the jobs are quick, and another
+    /// worker is already waiting to take the next. Two would only fight over the lock.
+    #[inline]
+    fn between_jobs<R>(
+        self: &Arc<Self>,
+        lane: Lane,
+        change: impl FnOnce(&mut State, bool) -> R,
+    ) -> R {
+        // Relaxed: the count guards no other data.
+        let waiting = &self.workers_between_jobs[lane as usize];
+        waiting.fetch_add(1, Ordering::Relaxed);
+        let state = self.state.lock();
+        let has_rival = waiting.fetch_sub(1, Ordering::Relaxed) > 1;
+        self.update_locked(state, |state| {
+            let is_one_too_many = has_rival && state.has_quick_jobs(lane);
+            change(state, is_one_too_many)
+        })
     }
 
     #[inline]
@@ -143,12 +171,17 @@ impl Run {
             if !receipt.may_have_next_item {
                 return Done::Track(context.cursor, ending);
             }
-            let has_next = self.update(|state| {
+            let (mut leaves, mut has_next) = (false, false);
+            self.between_jobs(receipt.request.lane, |state, is_one_too_many| {
                 ending.record(state, &mut context.cursor);
-                state.claim_next_item(receipt, &mut context.cursor)
+                leaves = is_one_too_many;
+                match leaves {
+                    true => state.job_done(receipt),
+                    false => has_next = state.claim_next_item(receipt, &mut context.cursor),
+                }
             });
             if !has_next {
-                return Done::Nothing;
+                return if leaves { Done::Leave } else { Done::Nothing };
             }
         }
     }
@@ -215,7 +248,7 @@ fn record(state: &mut State, done: Done) -> Option<Cursor> {
         }
         Done::Pending(task, suspended) => task.suspend(suspended, state),
         Done::Delivered(sink, importance) => state.delivered(sink, importance),
-        Done::Nothing => {}
+        Done::Nothing | Done::Leave => {}
     }
     None
 }
