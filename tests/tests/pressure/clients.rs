@@ -70,7 +70,7 @@ struct Listed<I: Iterator<Item = u8> + Send + 'static> {
 #[test]
 fn what_an_iterator_yielded_before_it_blocked_is_torn_down() {
     in_child(|| {
-        let blocks = iter::from_fn(|| Some(hang()).map(|()| 0));
+        let blocks = iter::repeat_with(hang).map(|()| 0);
         let (items, closed) = ((0..5).chain(blocks), Latch::new());
         let report = close_within(
             SHORT,

@@ -170,7 +170,7 @@ impl<'a> World<'a> {
 
     /// Sends for the workers that are wanted, and says when the next thing happens.
     fn follow_up(&mut self) -> Option<Nanos> {
-        let follow_up = self.state.follow_up();
+        let follow_up = self.state.follow_up(0);
         for (request, count) in follow_up.requests() {
             (0..count).for_each(|_| self.after(self.scenario.worker_delay, Event::Arrive(request)));
         }

@@ -383,7 +383,8 @@ impl StepContext {
     }
 
     pub(super) fn update<R>(&mut self, change: impl FnOnce(&mut State, &mut Cursor) -> R) -> R {
-        self.run.update(|state| {
+        let state = (self.run.lock_queue).wait_between_steps(|| self.run.state.lock());
+        self.run.update_locked(state, |state| {
             state.worker_at_hand = Some(Lane::Steps);
             change(state, &mut self.cursor)
         })

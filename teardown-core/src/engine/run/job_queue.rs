@@ -192,13 +192,20 @@ impl JobQueue {
     /// New jobs get a worker at once, unless the one who made them is a worker that will probably
     /// come back for them sooner than another could start.
     #[inline]
-    pub(crate) fn workers_needed(&mut self, now: Nanos, has_worker_at_hand: bool) -> [usize; 2] {
+    pub(crate) fn workers_needed(
+        &mut self,
+        now: Nanos,
+        at_lock: usize,
+        has_worker_at_hand: bool,
+    ) -> [usize; 2] {
         let is_fresh = std::mem::take(&mut self.is_fresh);
         if self.waiting == 0 {
             self.check = None;
             return [0; 2];
         }
-        let wanted = self.waiting.min(self.busy.max(1));
+        // One more for each that may be blocked, less those that will be back for more jobs.
+        let blocked = self.busy.saturating_sub(at_lock);
+        let wanted = self.waiting.min(blocked.saturating_sub(at_lock).max(1));
         let first = self.unserved.min(wanted);
         let lacking = [
             first.saturating_sub(self.requested[0]),

@@ -11,6 +11,7 @@ mod in_place;
 mod inspection;
 mod job_queue;
 mod layout;
+mod lock_queue;
 pub(crate) mod placed_batch;
 mod progress;
 mod report_builder;
@@ -24,12 +25,12 @@ mod worker;
 
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::time::Instant;
 
 pub use context::{StepContext, StepResult};
 pub(crate) use handle::RunHandle;
 pub(crate) use in_place::Place;
+use lock_queue::LockQueue;
 use state::State;
 pub(crate) use subtree::Subtree;
 
@@ -48,8 +49,7 @@ pub(crate) struct Run {
     follows_tokio_clock: bool,
     state: Mutex<State>,
     finished: Condvar,
-    /// By lane, the workers that are waiting for the lock in order to take a job.
-    workers_between_jobs: [AtomicUsize; 2],
+    lock_queue: LockQueue,
 }
 
 impl Run {
@@ -86,7 +86,7 @@ impl Run {
 
     /// Requests workers, sets the alarm and wakes waiters, as the state now asks.
     fn follow_up(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
-        let follow_up = state.follow_up();
+        let follow_up = state.follow_up(self.lock_queue.len());
         let mut needs_dispatch = self.set_alarm(&mut state, follow_up.wake_at);
         if follow_up.needs_workers() {
             for (request, count) in follow_up.requests() {

@@ -105,7 +105,7 @@ impl Run {
                 },
             )),
             finished: Condvar::new(),
-            workers_between_jobs: Default::default(),
+            lock_queue: Default::default(),
         });
         let mut state = run.state.lock();
         state.announce(run.elapsed());

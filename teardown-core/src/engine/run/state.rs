@@ -220,9 +220,9 @@ impl State {
         self.schedule.advance(now);
     }
 
-    /// Call it after every change.
+    /// Call it after every change, with the number of workers that are waiting for the lock.
     #[inline]
-    pub(crate) fn follow_up(&mut self) -> FollowUp {
+    pub(crate) fn follow_up(&mut self, at_lock: usize) -> FollowUp {
         self.absorb();
         let finishes = !self.is_finished && self.schedule.may_close_return();
         if finishes {
@@ -237,8 +237,8 @@ impl State {
         let (now, at_hand) = (self.real_now, self.worker_at_hand.take());
         let [releases, steps] = &mut self.jobs;
         let workers = [
-            releases.workers_needed(now, at_hand.is_some()),
-            steps.workers_needed(now, at_hand == Some(Lane::Steps)),
+            releases.workers_needed(now, at_lock, at_hand.is_some()),
+            steps.workers_needed(now, at_lock, at_hand == Some(Lane::Steps)),
         ];
         let checks = earliest(releases.next_check(), steps.next_check());
         let change = earliest(self.schedule.next_change(), holds_end_at);

@@ -93,11 +93,7 @@ impl Run {
         lane: Lane,
         change: impl FnOnce(&mut State, bool) -> R,
     ) -> R {
-        // Relaxed: the count guards no other data.
-        let waiting = &self.workers_between_jobs[lane as usize];
-        waiting.fetch_add(1, Ordering::Relaxed);
-        let state = self.state.lock();
-        let has_rival = waiting.fetch_sub(1, Ordering::Relaxed) > 1;
+        let (state, has_rival) = (self.lock_queue).wait_between_jobs(lane, || self.state.lock());
         self.update_locked(state, |state| {
             let is_one_too_many = has_rival && state.has_quick_jobs(lane);
             change(state, is_one_too_many)
