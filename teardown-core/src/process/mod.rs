@@ -88,6 +88,9 @@ impl<C: ChildProcess> Subprocess<C> {
     /// child with `process_group(0)`. If it leads no group, only the child is signalled and the
     /// entry is `Failed`. A descendant that has moved to another group is not reached.
     ///
+    /// Tear it down soon after you have waited for the child yourself. Once its group is empty too,
+    /// the OS may give the number to another group, which would then be signalled.
+    ///
     /// # Examples
     ///
     /// ```

@@ -76,7 +76,7 @@ fn a_slow_teardown_shows_one_line_that_fits_and_is_cleared_before_the_report() {
         let draws: Vec<_> = live.split('\r').skip(1).collect();
         assert!(draws[0].starts_with("[2/3 ended, "), "{shown:?}");
         assert!(
-            draws.iter().all(|draw| draw.len() == columns.into()),
+            draws.iter().all(|draw| draw.len() == usize::from(columns)),
             "{shown:?}"
         );
         assert_eq!(draws.last().unwrap().trim(), "");

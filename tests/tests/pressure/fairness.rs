@@ -51,6 +51,24 @@ fn a_quick_field_does_not_queue_behind_the_items_of_another() {
 }
 
 #[test]
+fn nor_if_its_turn_comes_once_they_are_queued() {
+    in_child(|| {
+        let (quick, begun_before_it) = witness();
+        let until_queued = BoundedShutdown::new("").shutdown(|| {
+            while BEGUN.load(Relaxed) == 0 {
+                std::thread::yield_now();
+            }
+        });
+        let mut clients = Group::new();
+        let until_queued = clients.add("until_queued", until_queued);
+        clients.add("crowd", crowd());
+        clients.add_after("quick", quick, [until_queued]);
+        clients.start_teardown().detach();
+        assert!(begun_before_it() < CROWD * 9 / 10);
+    });
+}
+
+#[test]
 fn nor_behind_a_collection_of_structs() {
     in_child(|| {
         let (quick, begun_before_it) = witness();

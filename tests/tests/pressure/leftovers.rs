@@ -104,7 +104,7 @@ fn a_pending_step_lets_go_of_the_callers_span_and_keeps_its_own() {
 
 #[test]
 fn the_busy_steps_of_many_teardowns_cost_a_runtimes_drop_one_short_wait() {
-    in_child(|| {
+    let drop_runtime = |poll_takes: Duration| {
         let (runtime, begun) = (
             tokio::runtime::Builder::new_current_thread()
                 .build()
@@ -116,7 +116,7 @@ fn the_busy_steps_of_many_teardowns_cost_a_runtimes_drop_one_short_wait() {
             let busy = async move {
                 begin();
                 loop {
-                    std::thread::sleep(2 * SHORT);
+                    std::thread::sleep(poll_takes);
                     yield_now().await;
                 }
             };
@@ -130,5 +130,11 @@ fn the_busy_steps_of_many_teardowns_cost_a_runtimes_drop_one_short_wait() {
         let started = Instant::now();
         drop(runtime);
         assert_took(started, Duration::ZERO);
+    };
+    // Polls that outlast the wait, and polls that each end just within it.
+    in_child(|| {
+        [2 * SHORT, Duration::from_millis(19)]
+            .into_iter()
+            .for_each(drop_runtime)
     });
 }

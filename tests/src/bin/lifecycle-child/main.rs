@@ -9,7 +9,9 @@ mod service;
 mod words;
 
 #[cfg(target_os = "linux")]
-use service::main;
+fn main() -> std::io::Result<std::process::ExitCode> {
+    service::main()
+}
 
 #[cfg(not(target_os = "linux"))]
 fn main() {}
