@@ -307,16 +307,24 @@ fn every_step_release_and_drop_runs_exactly_once() {
                     (AwaitTermination, steps.wait),
                 ] {
                     let runs = is_reached && is_declared;
-                    assert_eq!(history.times_begun(step), runs.into(), "{path} {step:?}");
+                    assert_eq!(
+                        history.times_begun(step),
+                        usize::from(runs),
+                        "{path} {step:?}"
+                    );
                     is_reached &= !runs || returns(step);
                 }
 
                 let has_handle = !steps.handle || (client.gives_handle && returns(Handle));
                 let releases = steps.release && has_handle;
-                assert_eq!(history.times_begun(Release), releases.into(), "{path}");
+                assert_eq!(
+                    history.times_begun(Release),
+                    usize::from(releases),
+                    "{path}"
+                );
                 // A release that never returns holds up the drop, unless it was sent aside.
                 if !releases || returns(Release) {
-                    assert_eq!(history.times_begun(Drop), is_reached.into(), "{path}");
+                    assert_eq!(history.times_begun(Drop), usize::from(is_reached), "{path}");
                 }
                 assert!(history.times_begun(Drop) <= 1, "{path}");
             }
