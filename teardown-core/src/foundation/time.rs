@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use super::sync::now;
+
 /// A length of time, or an instant counted from the start of a teardown.
 pub(crate) type Nanos = u64;
 
@@ -18,6 +20,11 @@ pub(crate) fn nanos(duration: Duration) -> Nanos {
     let whole = duration.as_secs().saturating_mul(SECOND);
     let total = whole.saturating_add(duration.subsec_nanos().into());
     total.min(LONGEST)
+}
+
+#[inline]
+pub(crate) fn nanos_since(start: Instant) -> Nanos {
+    nanos(now().saturating_duration_since(start))
 }
 
 #[inline]

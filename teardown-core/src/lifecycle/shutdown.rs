@@ -13,7 +13,7 @@ use crate::engine::plan::{OnGiveUp, Options};
 use crate::engine::run::Run;
 use crate::foundation::notifier::Notifier;
 use crate::foundation::sync::{Mutex, now};
-use crate::foundation::time::{MILLISECOND, Nanos, instant_at, nanos};
+use crate::foundation::time::{MILLISECOND, Nanos, instant_at, nanos_since};
 use crate::report::Progress;
 use crate::schedule::policy::{DEFAULT_RELEASE_GRACE, DEFAULT_TIMEOUT};
 
@@ -37,7 +37,7 @@ pub(super) struct Request {
 
 impl Request {
     pub(super) fn elapsed(&self) -> Nanos {
-        nanos(now().saturating_duration_since(self.at))
+        nanos_since(self.at)
     }
 }
 

@@ -13,7 +13,7 @@ use tracing::{Dispatch, Id, Span, info_span};
 
 use crate::foundation::escape::Escaped;
 use crate::foundation::sync::{Mutex, now};
-use crate::foundation::time::{Nanos, nanos};
+use crate::foundation::time::{Nanos, nanos_since};
 use crate::foundation::unwind::{catch, contain};
 use crate::report::EntryPath;
 use crate::schedule::policy::SpanCost;
@@ -234,7 +234,7 @@ impl Subscriber {
     }
 
     fn elapsed(&self) -> Nanos {
-        nanos(now().saturating_duration_since(self.started))
+        nanos_since(self.started)
     }
 }
 

@@ -35,8 +35,8 @@ use state::State;
 pub(crate) use subtree::Subtree;
 
 use super::events::Subscriber;
-use crate::foundation::sync::{Condvar, Mutex, MutexGuard, now};
-use crate::foundation::time::{Nanos, instant_at, nanos};
+use crate::foundation::sync::{Condvar, Mutex, MutexGuard};
+use crate::foundation::time::{Nanos, instant_at, nanos_since};
 use crate::foundation::unwind::contain;
 use crate::pool::{Alarm, Pool};
 use crate::schedule::{NodeId, ROOT};
@@ -63,7 +63,7 @@ impl Run {
 
     #[inline]
     fn elapsed(&self) -> Nanos {
-        nanos(now().saturating_duration_since(self.started))
+        nanos_since(self.started)
     }
 
     /// The one way to change a teardown.

@@ -30,7 +30,7 @@ impl Run {
     /// Starts the plan in what is left of a timeout that counts from `started`, which may be long ago.
     #[cfg(feature = "lifecycle")]
     pub(crate) fn start_late(plan: Plan, started: Instant) -> RunHandle {
-        let spent = crate::foundation::time::nanos(now().saturating_duration_since(started));
+        let spent = crate::foundation::time::nanos_since(started);
         Self::launch(plan, started, spent, None)
     }
 
