@@ -1,6 +1,5 @@
 //! The teardown of state in an `Arc`, which runs once however many clones are started.
 
-use std::collections::BTreeMap;
 use std::mem;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
@@ -9,6 +8,7 @@ use super::bounded_teardown::BoundedTeardown;
 use super::joiner::{Joinable, joiner};
 use crate::engine::plan::{Content, Member, Plan};
 use crate::engine::run::{StepContext, Subtree};
+use crate::foundation::number_map::NumberMap;
 use crate::foundation::sync::Mutex;
 use crate::order::Order;
 use crate::pool::pool;
@@ -79,7 +79,7 @@ fn once(mut steps: Plan, clone: Arc<dyn Send + Sync>) -> Plan {
 /// Invariant: a record's `Weak` keeps its address from being used for another value.
 #[derive(Default)]
 struct Records {
-    by_address: BTreeMap<usize, (Weak<dyn Send + Sync>, Arc<Subtree>)>,
+    by_address: NumberMap<usize, (Weak<dyn Send + Sync>, Arc<Subtree>)>,
     /// How many were left by the last sweep.
     live: usize,
 }

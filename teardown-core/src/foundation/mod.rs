@@ -4,6 +4,7 @@ pub(crate) mod await_chain;
 pub(crate) mod escape;
 pub(crate) mod handler;
 pub(crate) mod notifier;
+pub(crate) mod number_map;
 pub(crate) mod platform;
 pub(crate) mod slots;
 pub(crate) mod sync;

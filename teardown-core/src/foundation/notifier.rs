@@ -1,11 +1,11 @@
 //! Waiting for a condition, from a thread or a task, without polling.
 
-use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::mem;
 use std::task::{Poll, Waker};
 use std::time::Instant;
 
+use crate::foundation::number_map::NumberMap;
 use crate::foundation::sync::{Condvar, Mutex, now};
 use crate::foundation::unwind::contain;
 
@@ -21,7 +21,7 @@ pub(crate) struct Notifier {
 struct State {
     /// Counts notifications, so a thread sees one that came between its check and its sleep.
     epoch: u64,
-    wakers: BTreeMap<u64, Waker>,
+    wakers: NumberMap<u64, Waker>,
     next_key: u64,
 }
 

@@ -1,7 +1,8 @@
 //! Values by number, for what only some of a teardown's items have.
 
-use std::collections::BTreeMap;
 use std::mem;
+
+use super::number_map::NumberMap;
 
 /// As quick as a `Vec` while a teardown runs, and as small as a map once it is
 /// [shrunk](Self::shrink).
@@ -10,7 +11,7 @@ pub(crate) enum Slots<T> {
     /// Only number 0 is in use, which costs no allocation.
     One(Option<T>),
     Dense(Vec<Option<T>>),
-    Sparse(BTreeMap<usize, T>),
+    Sparse(NumberMap<usize, T>),
 }
 
 impl<T> Default for Slots<T> {

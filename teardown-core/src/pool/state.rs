@@ -1,6 +1,6 @@
 //! What the pool keeps under its lock, and the decisions that follow from it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -46,8 +46,9 @@ pub(super) struct State {
     pub(super) busy: usize,
     /// Those among `busy` that were requested for steps.
     pub(super) on_steps: usize,
-    /// By when they fell asleep. The latest is woken first, so that the others can exit.
-    pub(super) asleep: BTreeMap<u64, Arc<Condvar>>,
+    /// Numbered in the order in which they fell asleep. The latest is woken first, so that the
+    /// others can exit.
+    asleep: VecDeque<(u64, Arc<Condvar>)>,
     /// How many free workers stay for good.
     pub(super) standby: usize,
     /// `None` until there are so many workers that the OS's limit is worth reading.
@@ -80,7 +81,7 @@ impl State {
             free: 0,
             busy: 0,
             on_steps: 0,
-            asleep: BTreeMap::new(),
+            asleep: VecDeque::new(),
             standby: 0,
             max_workers: None,
             names_made: 0,
@@ -121,6 +122,23 @@ impl State {
         self.on_steps -= usize::from(request.lane == Lane::Steps);
     }
 
+    /// Returns the number to give [`wake_up`](Self::wake_up).
+    pub(super) fn fall_asleep(&mut self, wake: Arc<Condvar>) -> u64 {
+        let number = self.next_number();
+        self.asleep.push_back((number, wake));
+        number
+    }
+
+    pub(super) fn wake_up(&mut self, number: u64) {
+        if let Ok(at) = self.asleep.binary_search_by_key(&number, |worker| worker.0) {
+            self.asleep.remove(at);
+        }
+        // The room for thousands of workers would otherwise outlast them.
+        if self.asleep.len() < self.asleep.capacity() / 4 {
+            self.asleep.shrink_to(2 * self.asleep.len() + 8);
+        }
+    }
+
     /// A sleeping worker for which there is a request. The caller must notify it.
     pub(super) fn worker_to_wake(&mut self) -> Option<Arc<Condvar>> {
         if self.asleep.is_empty() || self.requests.is_empty() {
@@ -132,7 +150,7 @@ impl State {
         if releases + steps.min(spare) <= awake {
             return None;
         }
-        self.asleep.pop_last().map(|(_, worker)| worker)
+        self.asleep.pop_back().map(|(_, worker)| worker)
     }
 
     /// How many free workers the waiting requests need.

@@ -238,10 +238,9 @@ impl Pool {
             }
             let is_standby = state.free <= state.standby;
             exit_at = (!is_standby).then(|| exit_at.unwrap_or_else(|| now() + LINGER));
-            let number = state.next_number();
-            state.asleep.insert(number, Arc::clone(&wake));
+            let number = state.fall_asleep(Arc::clone(&wake));
             state = wake.wait_until_or_notified(state, exit_at);
-            state.asleep.remove(&number);
+            state.wake_up(number);
         }
     }
 }

@@ -2,7 +2,6 @@
 //!
 //! It all happens on a worker, and nothing waits for it. A give-up uses what is known by then.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use super::Run;
@@ -37,8 +36,8 @@ pub(super) enum Hint {
 pub(crate) struct Inspections {
     /// By [`Track`].
     hints: [Slots<Hint>; 2],
-    /// From the latest inspection.
-    findings: BTreeMap<(ItemId, Track), Finding>,
+    /// From the latest inspection, and so no more than [`MOST_INSPECTED`].
+    findings: Vec<Finding>,
     /// Whether a job is open, by whether it shows the progress.
     is_queued: [bool; 2],
     /// Sent by a `close` that blocks the thread of a current-thread runtime.
@@ -46,6 +45,7 @@ pub(crate) struct Inspections {
 }
 
 struct Finding {
+    key: (ItemId, Track),
     step: StepKind,
     stuck_at: Option<StuckAt>,
     /// For as long as `stuck_at` is a chain that has not been recorded yet.
@@ -79,11 +79,12 @@ impl Inspections {
         !std::mem::replace(&mut self.is_queued[usize::from(shows_progress)], true)
     }
 
+    fn finding(&self, key: (ItemId, Track)) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.key == key)
+    }
+
     pub(super) fn stuck_at(&self, item: ItemId, track: Track, step: StepKind) -> Option<StuckAt> {
-        let finding = self
-            .findings
-            .get(&(item, track))
-            .filter(|it| it.step == step)?;
+        let finding = self.finding((item, track)).filter(|it| it.step == step)?;
         let mut known = finding.stuck_at.iter().chain(&finding.earlier);
         known.find(|it| it.says_something()).cloned()
     }
@@ -105,7 +106,7 @@ impl Inspections {
                  and I/O; `.await` the teardown instead",
             );
         }
-        let (probe, sent) = self.findings.get(&(item, track))?.probe.as_ref()?;
+        let (probe, sent) = self.finding((item, track))?.probe.as_ref()?;
         (!probe.has_run() && now >= sent + STALLED).then_some(
             "its tokio runtime was running no tasks, timers or I/O, because nothing was driving it \
              or all its threads were blocked",
@@ -169,7 +170,7 @@ impl Run {
         let probes: Vec<_> = targets.iter().map(probe_of).collect();
 
         self.update(|state| {
-            let mut findings = BTreeMap::new();
+            let mut findings = Vec::new();
             for ((target, mut stuck_at), probe) in targets.iter().zip(found).zip(probes) {
                 let task = target.task.as_ref().filter(|task| !task.is_being_polled());
                 if let Some(task) = task.filter(|_| stuck_at.is_none() && AwaitChain::IS_ENABLED) {
@@ -180,11 +181,11 @@ impl Run {
                 let (item, track) = target.key;
                 let unanswered = state
                     .inspections
-                    .findings
-                    .get(&target.key)
+                    .finding(target.key)
                     .and_then(|it| it.probe.clone());
                 let unanswered = unanswered.filter(|(probe, _)| !probe.has_run());
                 let finding = Finding {
+                    key: target.key,
                     step: target.step,
                     earlier: state
                         .inspections
@@ -193,7 +194,7 @@ impl Run {
                     stuck_at,
                     probe: unanswered.or(probe.map(|probe| (probe, state.schedule.now()))),
                 };
-                findings.insert(target.key, finding);
+                findings.push(finding);
             }
             if !findings.is_empty() {
                 state.inspections.findings = findings;

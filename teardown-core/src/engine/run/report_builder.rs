@@ -1,11 +1,11 @@
 //! The entries while they are still being written, and their turning into a report.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::placed_batch::{PlacedBatch, Scope};
+use crate::foundation::number_map::NumberMap;
 use crate::report::{Entries, Entry, EntryPath, Status, TeardownError};
 use crate::schedule::{ItemId, NodeId, ROOT, Schedule};
 use crate::step::locations::SourceLocation;
@@ -16,11 +16,13 @@ use crate::step::locations::SourceLocation;
 pub(crate) struct ReportBuilder {
     batches: Vec<Option<Arc<PlacedBatch>>>,
     entries: Vec<Entry>,
-    /// The path and line of the fields that a give-up or the progress may have to name.
-    fields: BTreeMap<NodeId, (EntryPath, Option<SourceLocation>)>,
+    /// The path and line of the fields that a give-up or the progress may have to name, in the
+    /// order of their nodes.
+    fields: Vec<(NodeId, (EntryPath, Option<SourceLocation>))>,
     /// Entries from elsewhere that stand in for a node's own.
-    included: BTreeMap<NodeId, Vec<Entry>>,
-    nodes_with_failures: BTreeSet<NodeId>,
+    included: NumberMap<NodeId, Vec<Entry>>,
+    /// By node, as far as the last that has one.
+    has_failure: Vec<bool>,
     /// From [`close`](Self::close) on: the entries to show, and those that were counted unseen.
     shown: Vec<Range<usize>>,
     counted: Vec<Range<usize>>,
@@ -38,12 +40,14 @@ impl ReportBuilder {
     }
 
     pub(super) fn note_field(&mut self, node: NodeId, scope: &Scope) {
+        debug_assert!(self.fields.last().is_none_or(|last| last.0 < node));
         self.fields
-            .insert(node, (scope.path.clone(), scope.location));
+            .push((node, (scope.path.clone(), scope.location)));
     }
 
     pub(super) fn field(&self, node: NodeId) -> Option<&(EntryPath, Option<SourceLocation>)> {
-        self.fields.get(&node)
+        let at = self.fields.binary_search_by_key(&node, |field| field.0);
+        Some(&self.fields[at.ok()?].1)
     }
 
     #[inline]
@@ -72,7 +76,10 @@ impl ReportBuilder {
         error: TeardownError,
         may_be_alive: bool,
     ) {
-        self.nodes_with_failures.insert(node);
+        if node >= self.has_failure.len() {
+            self.has_failure.resize(node + 1, false);
+        }
+        self.has_failure[node] = true;
         if let Some(entry) = self.entry_mut(item) {
             entry.fail(error, may_be_alive);
         }
@@ -135,7 +142,7 @@ impl ReportBuilder {
             let counter = counter.filter(|_| raises_counters);
             if schedule.items(node).len() > 1 {
                 let out_of_time = schedule.items_out_of_time(node);
-                is_clean &= out_of_time == 0 && !self.nodes_with_failures.contains(&node);
+                is_clean &= out_of_time == 0 && self.has_failure.get(node) != Some(&true);
                 if let Some(counter) = counter.filter(|_| out_of_time > 0) {
                     counter.raise(out_of_time);
                     self.counted.push(range.clone());

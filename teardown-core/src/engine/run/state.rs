@@ -3,7 +3,6 @@
 //! Nothing that takes a `State` runs client code, reads a clock of its own or starts a thread, so
 //! the simulation drives the same code as the workers do.
 
-use std::collections::BTreeMap;
 use std::mem;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
@@ -20,6 +19,7 @@ use super::task::Task;
 use crate::engine::events::{EventQueues, Sink, TeardownEvent};
 use crate::engine::plan::Plan;
 use crate::engine::tokio::TokioClock;
+use crate::foundation::number_map::NumberMap;
 use crate::foundation::slots::Slots;
 use crate::foundation::time::{Nanos, earliest};
 use crate::pool::{AlarmKey, Lane, Request, Share, pool};
@@ -49,7 +49,7 @@ pub(crate) struct State {
     pub(super) jobs: [JobQueue; 2],
     pub(super) events: EventQueues,
     pub(super) inspections: Inspections,
-    pub(super) subtrees: BTreeMap<NodeId, (Arc<Subtree>, EntryPath)>,
+    pub(super) subtrees: NumberMap<NodeId, (Arc<Subtree>, EntryPath)>,
     /// By [`Track`], those that have been pending. They are kept here so that one whose waker is
     /// dropped stays alive like any stuck step, and whoever dropped the waker drops no client.
     pub(super) tasks: [Slots<Arc<Task>>; 2],
@@ -160,7 +160,7 @@ impl State {
             builder: ReportBuilder::default(),
             jobs: Default::default(),
             inspections: Inspections::default(),
-            subtrees: BTreeMap::new(),
+            subtrees: NumberMap::default(),
             tasks: Default::default(),
             release_tracks: Slots::default(),
             live_tracks: 0,

@@ -1,6 +1,6 @@
 //! The addresses and queues of sockets, from the kernel's tables under `net/`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -39,14 +39,14 @@ pub(super) struct Row {
     unsent: u64,
 }
 
-/// Sockets by inode.
-pub(super) struct Sockets(BTreeMap<u64, Socket>);
+/// The few sockets that threads wait on, with their inodes.
+pub(super) struct Sockets(Vec<(u64, Socket)>);
 
 impl Sockets {
     /// Reads each table at most once, and only as far as it must: the kernel takes milliseconds to
     /// list even an empty one.
     pub(super) fn read(process: &Path, mut wanted: BTreeSet<u64>) -> Self {
-        let mut found = BTreeMap::new();
+        let mut found = Vec::new();
         for (table, parse) in TABLES {
             if wanted.is_empty() {
                 break;
@@ -67,7 +67,8 @@ impl Sockets {
     }
 
     pub(super) fn get(&self, inode: u64) -> Option<&Socket> {
-        self.0.get(&inode)
+        let found = self.0.iter().find(|(known, _)| *known == inode);
+        found.map(|(_, socket)| socket)
     }
 }
 
