@@ -6,7 +6,9 @@ use std::time::Duration;
 use std::{fmt, iter};
 
 use super::bounded_teardown::BoundedTeardown;
-use crate::engine::plan::batch::{AsyncBody, Batch, Body, Client, Started};
+use crate::engine::plan::batch::Batch;
+use crate::engine::plan::body::{AsyncBody, Body, Started};
+use crate::engine::plan::client_list::Client;
 use crate::engine::plan::{OnGiveUp, Options, Plan};
 use crate::engine::run::StepContext;
 use crate::foundation::slots::Slots;
@@ -224,7 +226,7 @@ impl Steps {
 }
 
 impl Client for MainTrack {
-    fn start(self, mut context: StepContext) -> Started {
+    fn start(self, mut context: Box<StepContext>) -> Started {
         let mut steps = self.steps;
         if !self.is_async {
             (0..KINDS.len()).for_each(|position| _ = steps.begin(position, &mut context));

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::{Batch, BatchKind, Body};
+use crate::engine::plan::batch::{Batch, BatchKind};
+use crate::engine::plan::body::Body;
 use crate::engine::run::StepContext;
 use crate::foundation::slots::Slots;
 use crate::foundation::sync::Mutex;

@@ -49,7 +49,7 @@ fn plan_within<T: BoundedTeardown>(holder: Holder, limit: u32, value: T) -> Plan
     plan.unwrap_or_else(|panic| {
         unplanned(Outcome::panic(Box::new(format!(
             "`into_plan` panicked, so no step was run: {}",
-            panic.0
+            panic.into_message()
         ))))
     })
 }

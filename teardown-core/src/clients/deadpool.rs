@@ -6,7 +6,7 @@ use deadpool::managed::{Manager, Object, Pool};
 use super::wait::{await_described, counted, describing};
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::derive_support::shared_handle::SharedHandle;
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::engine::plan::{OnGiveUp, Plan};
 use crate::foundation::sync::now;
 use crate::pool::timeout_at;

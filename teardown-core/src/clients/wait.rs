@@ -7,7 +7,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::engine::plan::batch::{Body, BoxFuture};
+use crate::engine::plan::body::{Body, BoxFuture};
 use crate::engine::run::StepContext;
 use crate::report::StuckAt;
 use crate::step::outcome::BoxError;

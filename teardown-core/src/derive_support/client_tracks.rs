@@ -3,9 +3,11 @@
 //! The client goes before the `with` fields, each apart, so that a panic in one drop does not reach
 //! the next.
 
+use std::ptr::fn_addr_eq;
 use std::sync::Arc;
 
-use crate::engine::plan::batch::{Body, BoxFuture, Client, Started};
+use crate::engine::plan::body::{Body, BoxFuture, Started};
+use crate::engine::plan::client_list::{Client, TrackCode};
 use crate::engine::run::StepContext;
 use crate::foundation::unwind::catching;
 
@@ -14,37 +16,50 @@ pub(super) type SharedAsyncBody<T, W> =
     for<'a> fn(&'a T, &'a W, &'a mut StepContext) -> BoxFuture<'a>;
 
 /// A body that runs every step, and drops the client.
-pub(super) struct Owned<T, W> {
-    pub(super) item: T,
-    pub(super) with: W,
-    pub(super) body: fn(T, &W, &mut StepContext),
-}
+pub(super) struct Owned<T, W>(pub(super) fn(T, &W, &mut StepContext));
 
-impl<T: Send + 'static, W: Send + 'static> Client for Owned<T, W> {
-    #[inline]
-    fn start(self, mut context: StepContext) -> Started {
-        let Self { item, with, body } = self;
-        context.guard(|context| body(item, &with, context));
-        context.guard(|_| drop(with));
-        Started::Returned(context)
+impl<T, W> Clone for Owned<T, W> {
+    fn clone(&self) -> Self {
+        Self(self.0)
     }
 }
 
-pub(super) struct OwnedAsync<T, W> {
-    pub(super) item: T,
-    pub(super) with: W,
-    pub(super) body: for<'a> fn(T, &'a W, &'a mut StepContext) -> BoxFuture<'a>,
+impl<T: 'static, W: 'static> TrackCode<(T, W)> for Owned<T, W> {
+    #[inline]
+    fn start(&self, (item, with): (T, W), mut context: Box<StepContext>) -> Started {
+        context.guard(|context| self.0(item, &with, context));
+        context.guard(|_| drop(with));
+        Started::Returned(context)
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        fn_addr_eq(self.0, other.0)
+    }
 }
 
-impl<T: Send + 'static, W: Send + Sync + 'static> Client for OwnedAsync<T, W> {
-    fn start(self, mut context: StepContext) -> Started {
-        let Self { item, with, body } = self;
+pub(super) struct OwnedAsync<T, W>(
+    pub(super) for<'a> fn(T, &'a W, &'a mut StepContext) -> BoxFuture<'a>,
+);
+
+impl<T, W> Clone for OwnedAsync<T, W> {
+    fn clone(&self) -> Self {
+        Self(self.0)
+    }
+}
+
+impl<T: Send + 'static, W: Send + Sync + 'static> TrackCode<(T, W)> for OwnedAsync<T, W> {
+    fn start(&self, (item, with): (T, W), mut context: Box<StepContext>) -> Started {
+        let body = self.0;
         Started::Async(Box::pin(async move {
             let result = catching(body(item, &with, &mut context)).await;
             context.read_panic(result);
             context.guard(|_| drop(with));
             context
         }))
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        fn_addr_eq(self.0, other.0)
     }
 }
 
@@ -82,7 +97,7 @@ impl<T: Send + Sync + 'static, W: Send + 'static> Shared<T, W> {
 }
 
 impl<T: Send + Sync + 'static, W: Send + 'static> Client for Shared<T, W> {
-    fn start(self, mut context: StepContext) -> Started {
+    fn start(self, mut context: Box<StepContext>) -> Started {
         self.run(&mut context);
         Started::Returned(context)
     }
@@ -102,7 +117,7 @@ impl<T: Send + Sync + 'static, W: Send + Sync + 'static> SharedAsync<T, W> {
 }
 
 impl<T: Send + Sync + 'static, W: Send + Sync + 'static> Client for SharedAsync<T, W> {
-    fn start(self, mut context: StepContext) -> Started {
+    fn start(self, mut context: Box<StepContext>) -> Started {
         Started::Async(Box::pin(async move {
             self.run(&mut context).await;
             context

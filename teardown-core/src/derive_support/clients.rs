@@ -7,7 +7,9 @@ use std::sync::Arc;
 use super::client_tracks::{Owned, OwnedAsync, Shared, SharedAsync, SharedAsyncBody, SharedBody};
 use super::listing::{List, Listing, collect, deferred};
 use crate::api::nest::label;
-use crate::engine::plan::batch::{Batch, Body, BoxFuture, Client, Labels};
+use crate::engine::plan::batch::{Batch, Labels};
+use crate::engine::plan::body::{Body, BoxFuture};
+use crate::engine::plan::client_list::{OwnCode, TrackCode};
 use crate::engine::plan::{Member, Plan};
 use crate::engine::run::StepContext;
 use crate::foundation::sync::Mutex;
@@ -92,9 +94,7 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
 
     /// One body owns each client.
     pub fn owned(self, steps: &[StepKind], body: fn(T, &W, &mut StepContext)) -> Plan {
-        self.into_batch(steps, false, move |item, with| {
-            (Owned { item, with, body }, None)
-        })
+        self.into_batch(steps, false, Owned(body), without_release)
     }
 
     /// One body owns each client.
@@ -103,9 +103,7 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
         steps: &[StepKind],
         body: for<'a> fn(T, &'a W, &'a mut StepContext) -> BoxFuture<'a>,
     ) -> Plan {
-        self.into_batch(steps, true, move |item, with| {
-            (OwnedAsync { item, with, body }, None)
-        })
+        self.into_batch(steps, true, OwnedAsync(body), without_release)
     }
 
     /// The steps and the release share each client.
@@ -118,7 +116,7 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
     where
         T: Sync,
     {
-        self.into_batch(steps, false, move |item, with| {
+        self.into_batch(steps, false, OwnCode, move |item, with| {
             let item = Arc::new(item);
             let release = Shared::new(Arc::clone(&item), with.clone(), release);
             (Shared::new(item, with, main), Some(release.into_body()))
@@ -135,7 +133,7 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
     where
         T: Sync,
     {
-        self.into_batch(steps, true, move |item, with| {
+        self.into_batch(steps, true, OwnCode, move |item, with| {
             let item = Arc::new(item);
             let release = SharedAsync::new(Arc::clone(&item), with.clone(), release);
             (
@@ -189,10 +187,11 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
     }
 
     /// `tracks` gives a client's main track, and its release if that needs a body of its own.
-    fn into_batch<C: Client>(
+    fn into_batch<C: Send + 'static>(
         self,
         steps: &[StepKind],
         is_async: bool,
+        code: impl TrackCode<C> + Clone,
         tracks: impl Fn(T, W) -> (C, Option<Body>) + Send + Sync + 'static,
     ) -> Plan {
         let (shape, with) = (self.shape(steps, is_async), self.with);
@@ -200,7 +199,7 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
             // Apart from the rest, to save the commonest case a `Vec`.
             Source::One(item) => {
                 let (client, release) = tracks(item, with);
-                let batch = Batch::new(shape.steps, std::iter::once(client));
+                let batch = Batch::with_code(shape.steps, code, std::iter::once(client));
                 return shape.plan(batch, Labels::None, release.into_iter());
             }
             source => source,
@@ -212,10 +211,14 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
                 releases.extend(release);
                 client
             });
-            let batch = Batch::new(shape.steps, clients);
+            let batch = Batch::with_code(shape.steps, code.clone(), clients);
             shape.plan(batch, labels, releases.into_iter())
         })
     }
+}
+
+fn without_release<T, W>(item: T, with: W) -> ((T, W), Option<Body>) {
+    ((item, with), None)
 }
 
 impl Shape {

@@ -7,7 +7,7 @@ use super::listing::{Collected, collect};
 use crate::api::BoundedTeardown;
 use crate::api::nest::nest;
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::BoxFuture;
+use crate::engine::plan::body::BoxFuture;
 use crate::order::Order;
 use crate::step::outcome::BoxError;
 

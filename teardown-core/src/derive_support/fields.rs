@@ -104,7 +104,11 @@ impl Fields {
     pub fn drop_first<T>(self, name: &'static str, location: SourceLocation, value: T) -> Self {
         let plan = match catch(|| drop(value)) {
             Ok(()) => empty(),
-            Err(panic) => Plan::failed("", StepSet::default(), Outcome::panic(Box::new(panic.0))),
+            Err(panic) => Plan::failed(
+                "",
+                StepSet::default(),
+                Outcome::panic(Box::new(panic.into_message())),
+            ),
         };
         self.field(Field::new(name, plan).at(location))
     }

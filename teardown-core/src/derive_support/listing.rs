@@ -13,7 +13,8 @@ use std::sync::{Arc, Weak};
 use std::task::Poll;
 use std::time::Duration;
 
-use crate::engine::plan::batch::{Batch, BatchKind, Body, BoxFuture};
+use crate::engine::plan::batch::{Batch, BatchKind};
+use crate::engine::plan::body::{Body, BoxFuture};
 use crate::engine::plan::{Member, Plan};
 use crate::engine::run::{Place, StepContext, StepResult};
 use crate::foundation::sync::{Mutex, now, thread_local};

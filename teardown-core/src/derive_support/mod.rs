@@ -36,7 +36,7 @@ pub use via::{Handover, ViaValue, plan_of};
 
 pub use crate::api::BoundedTeardown;
 pub use crate::api::nest::nest;
-pub use crate::engine::plan::batch::BoxFuture;
+pub use crate::engine::plan::body::BoxFuture;
 pub use crate::engine::run::{StepContext, StepResult};
 pub use crate::order::{Declared, Turn, describe};
 pub use crate::step::kind::StepKind;

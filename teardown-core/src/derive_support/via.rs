@@ -10,7 +10,7 @@ use super::clients::Clients;
 use super::expansion::BoxedStep;
 use crate::api::BoundedTeardown;
 use crate::api::nest::nest;
-use crate::engine::plan::batch::BoxFuture;
+use crate::engine::plan::body::BoxFuture;
 use crate::engine::plan::{Member, Plan};
 use crate::foundation::sync::Mutex;
 use crate::foundation::unwind::{Panic, catch, catching};

@@ -11,6 +11,10 @@ impl<T: fmt::Display> fmt::Display for Escaped<T> {
     }
 }
 
+pub(crate) fn write_escaped(text: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    Escaper(f).write_str(text)
+}
+
 struct Escaper<'a, 'b>(&'a mut fmt::Formatter<'b>);
 
 impl Write for Escaper<'_, '_> {

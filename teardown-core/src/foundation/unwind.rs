@@ -4,11 +4,15 @@ use std::any::Any;
 use std::future::{Future, poll_fn};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
-use std::task::Poll;
+use std::task::{Context, Poll};
 
 /// What a panic said.
 #[derive(Debug)]
-pub(crate) struct Panic(pub(crate) String);
+#[expect(
+    clippy::box_collection,
+    reason = "so that the result of a caught call fits in registers"
+)]
+pub(crate) struct Panic(Box<String>);
 
 impl Panic {
     pub(crate) fn from_payload(payload: Box<dyn Any + Send>) -> Self {
@@ -16,12 +20,16 @@ impl Panic {
             Some(text) => text,
             None => (payload.downcast_ref::<String>()).map_or("(no message)", String::as_str),
         };
-        let panic = Self(message.to_owned());
+        let panic = Self(Box::new(message.to_owned()));
         // A payload's own `Drop` may panic, with another such payload.
         if let Err(next) = catch_unwind(AssertUnwindSafe(|| drop(payload))) {
             std::mem::forget(next);
         }
         panic
+    }
+
+    pub(crate) fn into_message(self) -> String {
+        *self.0
     }
 }
 
@@ -35,10 +43,7 @@ pub(crate) fn catch<R>(body: impl FnOnce() -> R) -> Result<R, Panic> {
 pub(crate) fn catching<F: Future + Unpin>(
     mut future: F,
 ) -> impl Future<Output = Result<F::Output, Panic>> + Unpin {
-    poll_fn(move |cx| match catch(|| Pin::new(&mut future).poll(cx)) {
-        Ok(poll) => poll.map(Ok),
-        Err(panic) => Poll::Ready(Err(panic)),
-    })
+    poll_fn(move |cx| poll_caught(Pin::new(&mut future), cx, Panic::from_payload))
 }
 
 pub(crate) fn catch_async<F: Future>(future: F) -> impl Future<Output = Result<F::Output, Panic>> {
@@ -51,13 +56,19 @@ pub(crate) async fn catch_async_as<F: Future, E>(
     read: impl Fn(Box<dyn Any + Send>) -> E,
 ) -> Result<F::Output, E> {
     let mut future = pin!(future);
-    poll_fn(
-        move |cx| match catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(cx))) {
-            Ok(poll) => poll.map(Ok),
-            Err(payload) => Poll::Ready(Err(read(payload))),
-        },
-    )
-    .await
+    poll_fn(move |cx| poll_caught(future.as_mut(), cx, &read)).await
+}
+
+#[inline]
+fn poll_caught<F: Future, E>(
+    future: Pin<&mut F>,
+    cx: &mut Context<'_>,
+    read: impl FnOnce(Box<dyn Any + Send>) -> E,
+) -> Poll<Result<F::Output, E>> {
+    match catch_unwind(AssertUnwindSafe(|| future.poll(cx))) {
+        Ok(poll) => poll.map(Ok),
+        Err(payload) => Poll::Ready(Err(read(payload))),
+    }
 }
 
 /// For code whose panic has no entry to go to. The panic hook has already printed it.

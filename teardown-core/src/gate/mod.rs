@@ -18,7 +18,7 @@ pub use self::passes::Pass;
 use self::passes::Passes;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::foundation::time::deadline_after;
 use crate::foundation::unwind::catch_async_as;
 use crate::impls::count::waiting_for;

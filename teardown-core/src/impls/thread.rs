@@ -2,7 +2,7 @@ use std::thread::JoinHandle;
 
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::report::StuckAt;
 use crate::step::outcome::Outcome;
 use crate::step::value::StepValue;

@@ -8,7 +8,7 @@ use super::tokio::join::read_result;
 use super::tokio::join_handle::poll_handle;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::step::value::StepValue;
 
 /// Cancels the token. It does not wait for those who watch it.

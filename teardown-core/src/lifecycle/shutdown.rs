@@ -151,7 +151,10 @@ impl Shutdown {
         let mut state = self.state.lock();
         let counts_from = (state.deadline).start_teardown(request.elapsed(), timeout, grace);
         drop(state);
-        let teardown = Teardown::new(Run::start_late(plan, instant_at(request.at, counts_from)));
+        let teardown = Teardown::new(Run::start_backdated(
+            plan,
+            instant_at(request.at, counts_from),
+        ));
 
         let mut state = self.state.lock();
         state.teardowns.push(teardown.interrupter());

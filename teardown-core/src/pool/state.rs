@@ -35,8 +35,8 @@ pub(super) enum ClockThread {
 /// - Every worker is counted in exactly one of `starting`, `free` and `busy`.
 /// - Those in `asleep` are free. A free worker that is not there looks for a request before it
 ///   sleeps or exits, under this lock, so no request counts on a worker that has gone.
-/// - Workers are started only while the clock thread exists, so the first thread that the OS gives
-///   keeps the time.
+/// - A new thread becomes a worker only while the clock thread exists, so if the OS gives just one,
+///   that one keeps the time.
 pub(super) struct State {
     pub(super) requests: Requests,
     pub(super) starting: usize,
@@ -99,11 +99,31 @@ impl State {
         self.last_number
     }
 
-    pub(super) fn take_name(&mut self) -> &'static WorkerName {
+    /// Counts a worker that the OS is about to be asked for, and names it.
+    pub(super) fn expect_worker(&mut self) -> &'static WorkerName {
+        self.starting += 1;
+        self.unanswered += 1;
         self.unused_names.pop().unwrap_or_else(|| {
             self.names_made += 1;
             WorkerName::numbered(self.names_made)
         })
+    }
+
+    /// The OS has answered about an [expected](Self::expect_worker) worker.
+    pub(super) fn record_worker(&mut self, was_given: bool) {
+        self.unanswered -= 1;
+        self.starting -= usize::from(!was_given);
+        self.retry_at = (!was_given).then(|| now() + RETRY);
+    }
+
+    /// The OS has answered about the clock thread, which may be running already.
+    pub(super) fn record_clock(&mut self, was_given: bool) {
+        self.retry_at = (!was_given).then(|| now() + RETRY);
+        if !was_given {
+            self.clock = ClockThread::Absent;
+        } else if self.clock == ClockThread::Requested {
+            self.clock = ClockThread::Awake;
+        }
     }
 
     /// Makes the calling free worker busy, if there is a request that it may take.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::request::{Request, Service};
-use super::state::{Alarm, AlarmKey, ClockThread, RETRY, State};
+use super::state::{Alarm, AlarmKey, ClockThread, State};
 use crate::foundation::sync::{
     Condvar, Mutex, MutexGuard, now, spawn, spawn_with_stack, thread_local,
 };
@@ -67,12 +67,12 @@ impl Pool {
     pub(crate) fn dispatch(&'static self) {
         let mut state = self.state.lock();
         if state.clock == ClockThread::Absent && state.next_duty().is_some() && state.may_spawn() {
-            state = self.add_clock(state).0;
             // One worker from here saves waiting for the clock thread to start. More could keep
             // the caller past its deadline.
-            if state.has_clock() && state.starting == 0 && state.lacks_workers() {
-                state = self.add_worker(state).0;
-            }
+            state = match state.starting == 0 && state.lacks_workers() {
+                true => self.add_worker_and_clock(state),
+                false => self.add_clock(state).0,
+            };
         }
         let (worker, wakes_clock) = (state.worker_to_wake(), state.clock_must_wake());
         drop(state);
@@ -128,43 +128,69 @@ impl Pool {
     fn add_clock<'a>(&'static self, mut state: Locked<'a>) -> (Locked<'a>, io::Result<()>) {
         state.clock = ClockThread::Requested;
         drop(state);
-        let spawned = spawn("teardown-clock".to_owned(), move || self.keep_time());
+        let spawned = self.spawn_clock();
 
         let mut state = self.state.lock();
-        state.retry_at = spawned.is_err().then(|| now() + RETRY);
-        if spawned.is_err() {
-            state.clock = ClockThread::Absent;
-        } else if state.clock == ClockThread::Requested {
-            state.clock = ClockThread::Awake;
-        }
+        state.record_clock(spawned.is_ok());
         (state, spawned)
     }
 
     /// Lets go of the lock meanwhile. The thread's closure holds no request, so a refusal drops no
     /// client.
     fn add_worker<'a>(&'static self, mut state: Locked<'a>) -> (Locked<'a>, io::Result<()>) {
-        state.starting += 1;
-        state.unanswered += 1;
-        let name = state.take_name();
+        let name = state.expect_worker();
         let reads_limit = state.max_workers.is_none() && state.busy > FEW_WORKERS;
         drop(state);
         let max_workers = reads_limit.then(workers_with_room);
-        let work = move || self.work(name);
-        let spawned = spawn_with_stack(name.as_str().to_owned(), worker_stack_size(), work);
+        let spawned = self.spawn_worker(name, None);
 
         let mut state = self.state.lock();
         state.max_workers = state.max_workers.or(max_workers);
-        state.unanswered -= 1;
-        state.retry_at = spawned.is_err().then(|| now() + RETRY);
-        if spawned.is_err() {
-            state.starting -= 1;
-            state.unused_names.push(name);
-            // The clock thread may have gone to sleep counting on this worker.
-            if state.clock_must_wake() {
-                self.wake_clock.notify_one();
-            }
+        state.record_worker(spawned.is_ok());
+        state.unused_names.extend(spawned.is_err().then_some(name));
+        // The clock thread may have gone to sleep counting on this worker.
+        if spawned.is_err() && state.clock_must_wake() {
+            self.wake_clock.notify_one();
         }
         (state, spawned)
+    }
+
+    /// Lets go of the lock meanwhile. The worker is asked for first, so that it gets going while the
+    /// OS makes the other thread. If that one is refused, the first keeps the time instead.
+    fn add_worker_and_clock<'a>(&'static self, mut state: Locked<'a>) -> Locked<'a> {
+        state.clock = ClockThread::Requested;
+        let name = state.expect_worker();
+        drop(state);
+        let answer = Arc::new(Mutex::new(false));
+        let mut first_keeps_time = answer.lock();
+        let has_first = self.spawn_worker(name, Some(Arc::clone(&answer))).is_ok();
+        let has_second = self.spawn_clock().is_ok();
+        *first_keeps_time = !has_second;
+        drop(first_keeps_time);
+
+        let mut state = self.state.lock();
+        state.record_clock(has_first || has_second);
+        state.record_worker(has_first && has_second);
+        // A thread that keeps the time under a worker's name does not give that back.
+        state.unused_names.extend((!has_first).then_some(name));
+        state
+    }
+
+    fn spawn_clock(&'static self) -> io::Result<()> {
+        spawn("teardown-clock".to_owned(), move || self.keep_time())
+    }
+
+    /// `keeps_time` is locked until it is known.
+    fn spawn_worker(
+        &'static self,
+        name: &'static WorkerName,
+        keeps_time: Option<Arc<Mutex<bool>>>,
+    ) -> io::Result<()> {
+        let life = move || match keeps_time.is_some_and(|answer| *answer.lock()) {
+            true => self.keep_time(),
+            false => self.work(name),
+        };
+        spawn_with_stack(name.as_str().to_owned(), worker_stack_size(), life)
     }
 
     /// The life of the clock thread. It runs no client code, so it cannot get stuck.

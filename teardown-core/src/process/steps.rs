@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::target::{End, Target};
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::engine::run::StepContext;
 use crate::foundation::platform::{ended_by_interrupt, ended_by_terminate};
 use crate::foundation::sync::Mutex;

@@ -17,7 +17,7 @@ pub use self::slot::Slot;
 use self::slots::Slots;
 use crate::api::nest::nest;
 use crate::api::{BoundedShutdown, BoundedTeardown, Group, Teardown};
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::engine::plan::{Options, Plan};
 use crate::foundation::handler::Handler;
 use crate::foundation::time::deadline_after;

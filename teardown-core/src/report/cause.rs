@@ -39,7 +39,7 @@ impl Cause {
 
 impl From<Panic> for Cause {
     fn from(panic: Panic) -> Self {
-        let mut text = panic.0;
+        let mut text = panic.into_message();
         if text == "JoinHandle polled after completion" {
             text += "; the handle had been awaited before, as in a `select!`; \
                      give its field a bare `#[teardown]`, which allows for that";

@@ -6,6 +6,7 @@ use super::error::TeardownError;
 use super::failure::Failure;
 use super::path::EntryPath;
 use super::status::{Status, Step};
+use super::step_times::{Moment, StepTimes};
 use super::stuck_at::StuckAt;
 use super::worker_name::WorkerName;
 use crate::foundation::time::Nanos;
@@ -14,15 +15,11 @@ use crate::foundation::time::Nanos;
 #[derive(Clone)]
 pub struct Entry {
     path: EntryPath,
-    began: [Nanos; 4],
-    ended: [Nanos; 4],
+    times: StepTimes,
     worker: Option<&'static WorkerName>,
     location: Option<&'static Location<'static>>,
     trouble: Option<Box<Trouble>>,
 }
-
-/// Stands for `None`, which would make an entry half as large again.
-const NEVER: Nanos = Nanos::MAX;
 
 #[derive(Clone)]
 struct Trouble {
@@ -77,7 +74,9 @@ impl Entry {
     /// When the step ended, counted from the start of the teardown. `None` if it was given up or
     /// never began.
     pub fn ended(&self, step: Step) -> Option<Duration> {
-        known(self.ended[step as usize]).map(Duration::from_nanos)
+        self.times
+            .get(Moment::Ended, step)
+            .map(Duration::from_nanos)
     }
 
     /// The time from the beginning of its first step to its last end or give-up. Zero if no worker
@@ -101,27 +100,29 @@ impl Entry {
 }
 
 impl Entry {
+    #[inline]
     pub(crate) fn new(path: EntryPath, location: Option<&'static Location<'static>>) -> Self {
         Self {
             path,
-            began: [NEVER; 4],
-            ended: [NEVER; 4],
+            times: StepTimes::NONE,
             worker: None,
             location,
             trouble: None,
         }
     }
 
+    #[inline]
     pub(crate) fn begin(&mut self, step: Step, now: Nanos) {
-        self.began[step as usize] = now;
+        self.times.set(Moment::Began, step, now);
     }
 
+    #[inline]
     pub(crate) fn end(&mut self, step: Step, now: Nanos) {
-        self.ended[step as usize] = now;
+        self.times.set(Moment::Ended, step, now);
     }
 
     pub(crate) fn began_at(&self, step: Step) -> Option<Nanos> {
-        known(self.began[step as usize])
+        self.times.get(Moment::Began, step)
     }
 
     pub(crate) fn set_worker(&mut self, worker: Option<&'static WorkerName>) {
@@ -162,10 +163,7 @@ impl Entry {
     pub(crate) fn moved(&self, path: EntryPath, shift: i64) -> Self {
         let mut entry = self.clone();
         entry.path = path;
-        let times = entry.began.iter_mut().chain(&mut entry.ended);
-        for time in times.filter(|time| **time != NEVER) {
-            *time = time.saturating_add_signed(shift);
-        }
+        entry.times = self.times.shifted(shift);
         if let (Some(trouble), Some(error)) = (&mut entry.trouble, self.error()) {
             let mut errors = error.flatten_at(&entry.path);
             if let Some(first) = errors.next() {
@@ -178,18 +176,22 @@ impl Entry {
 
     /// From the first step's beginning to the last end or give-up.
     pub(crate) fn extent(&self) -> Option<(Nanos, Nanos)> {
-        let start = self.began.into_iter().filter_map(known).min()?;
-        let give_ups = self.failures().filter_map(|failure| {
-            let began = self.began_at(failure.step)?;
-            (failure.cause.status == Status::Abandoned).then_some(began + failure.waited)
-        });
-        let ends = self.ended.into_iter().filter_map(known).chain(give_ups);
-        Some((start, ends.fold(start, Nanos::max)))
+        let start = self.times.all(Moment::Began).into_iter().flatten().min()?;
+        let mut end = self
+            .times
+            .all(Moment::Ended)
+            .into_iter()
+            .fold(Some(start), Option::max);
+        for failure in self.failures() {
+            if failure.cause.status == Status::Abandoned {
+                end = end.max(
+                    self.began_at(failure.step)
+                        .map(|began| began + failure.waited),
+                );
+            }
+        }
+        Some((start, end?))
     }
-}
-
-fn known(time: Nanos) -> Option<Nanos> {
-    (time != NEVER).then_some(time)
 }
 
 impl fmt::Debug for Entry {

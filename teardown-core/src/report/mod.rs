@@ -11,6 +11,7 @@ mod path;
 mod progress;
 mod record;
 mod status;
+mod step_times;
 mod stuck_at;
 mod table;
 mod worker_name;

@@ -2,9 +2,9 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
-use std::{fmt, iter};
+use std::{array, fmt, iter};
 
-use crate::foundation::escape::Escaped;
+use crate::foundation::escape::{Escaped, write_escaped};
 
 pub(crate) type Name = Cow<'static, str>;
 
@@ -76,13 +76,7 @@ impl EntryPath {
     pub(crate) fn raw(&self) -> String {
         match &self.place.segment {
             Segment::Field(name) if self.is_root() => name.to_string(),
-            _ => {
-                let mut tail = self.tail();
-                if tail.starts_with('.') {
-                    tail.remove(0);
-                }
-                tail
-            }
+            _ => self.text_below_root(""),
         }
     }
 
@@ -97,28 +91,47 @@ impl EntryPath {
 
     /// Everything below the root, with its leading separator.
     fn tail(&self) -> String {
-        let mut upwards = Vec::with_capacity(8);
-        upwards.extend(iter::successors(Some(self), |path| {
-            path.place.parent.as_ref()
-        }));
+        self.text_below_root(".")
+    }
+
+    /// `first_dot` stands in for a dot at the very beginning.
+    fn text_below_root(&self, first_dot: &str) -> String {
         let mut text = String::with_capacity(32);
-        for path in upwards.into_iter().rev() {
+        self.for_each_from_root(&mut |path| {
+            let dot = |text: &String| if text.is_empty() { first_dot } else { "." };
             match &path.place.segment {
                 Segment::Field(_) if path.place.parent.is_none() => {}
-                Segment::Field(name) => text.extend([".", name]),
+                Segment::Field(name) => text.extend([dot(&text), name]),
                 Segment::Index(index) => _ = write!(text, "[{index}]"),
                 Segment::Key(key) => text.extend(["[", key, "]"]),
-                Segment::Tail(tail) => text.push_str(tail),
+                Segment::Tail(tail) => match tail.strip_prefix('.') {
+                    Some(rest) => text.extend([dot(&text), rest]),
+                    None => text.push_str(tail),
+                },
                 Segment::AfterIndex(_) => {}
             }
             if let Some(index) = path.index {
                 _ = write!(text, "[{index}]");
             }
             if let Segment::AfterIndex(field) = path.place.segment {
-                text.extend([".", field]);
+                text.extend([dot(&text), field]);
             }
-        }
+        });
         text
+    }
+
+    fn for_each_from_root(&self, visit: &mut dyn FnMut(&Self)) {
+        // The innermost few need no allocation, and a path can be too deep for recursion.
+        let mut upwards = iter::successors(Some(self), |path| path.place.parent.as_ref());
+        let inner: [_; 4] = array::from_fn(|_| upwards.next());
+        let mut outer = Vec::new();
+        for path in upwards {
+            outer.push(path);
+        }
+        while let Some(path) = outer.pop() {
+            visit(path);
+        }
+        inner.into_iter().rev().flatten().for_each(visit);
     }
 }
 
@@ -135,7 +148,7 @@ impl Drop for Place {
 impl fmt::Display for EntryPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (f.width(), f.precision()) {
-            (None, None) => Escaped(self.raw()).fmt(f),
+            (None, None) => write_escaped(&self.raw(), f),
             _ => f.pad(&self.shown()),
         }
     }
@@ -182,4 +195,19 @@ equal_to_text! {
     EntryPath, &str;
     EntryPath, String;
     &EntryPath, String;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn segments_are_in_order_at_every_depth() {
+        let (mut path, mut text) = (EntryPath::root("Root").item(0), "[0]".to_owned());
+        for depth in 1..10 {
+            path = path.join(Segment::Field(format!("f{depth}").into()));
+            text += &format!(".f{depth}");
+            assert_eq!(path.to_string(), text);
+        }
+    }
 }

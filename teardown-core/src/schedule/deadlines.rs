@@ -39,6 +39,13 @@ impl Schedule {
         }
     }
 
+    /// Like [`advance`](Self::advance), for a `now` before the [next change](Self::next_change).
+    #[inline]
+    pub(crate) fn advance_before_next_change(&mut self, now: Nanos) {
+        self.now = self.now.max(now);
+        debug_assert!(self.next_timer().is_none_or(|at| at > self.now));
+    }
+
     /// Moves the give-up of the node, and of all that is in it, to now. For the root that is the
     /// deadline.
     pub(crate) fn interrupt(&mut self, top: NodeId) {
@@ -127,6 +134,14 @@ impl Schedule {
 
     #[inline]
     pub(super) fn run_due(&mut self) {
+        if !self.due.is_empty() {
+            self.make_each_due();
+        }
+    }
+
+    // Apart, so that the check above is inlined into every step.
+    #[inline(never)]
+    fn make_each_due(&mut self) {
         while let Some(transition) = self.due.pop_front() {
             self.make(transition);
         }

@@ -18,9 +18,24 @@ impl Schedule {
     #[inline]
     pub(crate) fn catch_up(&mut self, item: ItemId) {
         if !self.is_retired && self.nodes[self.node_of(item)].phase > Phase::Running {
-            self.apply_give_ups(item);
-            self.run_due();
+            self.catch_up_with_give_up(item);
         }
+    }
+
+    #[cold]
+    fn catch_up_with_give_up(&mut self, item: ItemId) {
+        self.apply_give_ups(item);
+        self.run_due();
+    }
+
+    /// Whether the item could move on, or end, with no effect on anything else: its node has time
+    /// left and other items to wait for, and nobody is told of its end.
+    #[inline]
+    pub(crate) fn is_one_of_many(&self, item: ItemId) -> bool {
+        self.items.get(item).is_some_and(|item| {
+            let node = &self.nodes[item.node as usize];
+            node.phase == Phase::Running && node.open_items > 1 && !self.wants_settled_items
+        })
     }
 
     /// Whether what happens on the track still belongs in the report.

@@ -122,8 +122,12 @@ fn read_error(source: Source, in_wait: bool) -> Cause {
         Status::Failed
     };
     // Taken now, so that printing a report runs no client code.
-    let detail = catch(|| describe(error))
-        .unwrap_or_else(|panic| format!("an error that panicked when shown: {}", panic.0));
+    let detail = catch(|| describe(error)).unwrap_or_else(|panic| {
+        format!(
+            "an error that panicked when shown: {}",
+            panic.into_message()
+        )
+    });
     Cause {
         status,
         fatal,

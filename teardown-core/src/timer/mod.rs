@@ -24,7 +24,7 @@ use self::scheduler::{Scheduler, ServiceState};
 pub use self::tick::Tick;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::foundation::thread_state::describe_threads;
 use crate::report::StuckAt;
 use crate::step::outcome::Outcome;

@@ -17,7 +17,7 @@ pub use self::stop::{StopToken, Stopped};
 pub use self::task::Task;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::foundation::thread_state::{OsThread, describe_threads};
 use crate::report::StuckAt;
 use crate::step::outcome::Outcome;

@@ -11,7 +11,7 @@ use super::stop::{StopToken, Stopped};
 use super::task_probe::TaskProbe;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::foundation::escape::Escaped;
 use crate::impls::tokio::join::join_or_abort;
 use crate::step::outcome::Outcome;

@@ -2,9 +2,11 @@
 
 use std::future::pending;
 use std::io;
+use std::pin::pin;
 use std::sync::Once;
 use std::time::{Duration, Instant};
 
+use futures_lite::future::poll_once;
 use teardown_core::lifecycle::Lifecycle;
 use teardown_core::{BoundedShutdown, BoundedTeardown, Options};
 use tokio::task::JoinHandle;
@@ -117,12 +119,15 @@ pub fn under_a_subscriber(count: usize) -> Duration {
 pub fn under_a_lifecycle(count: usize) -> Duration {
     in_tokio(async {
         let lifecycle = Lifecycle::install().unwrap();
-        let run = lifecycle.run_async(vec![
+        let clients = vec![
             OneField {
                 client: Work::Nothing
             };
             count
-        ]);
+        ];
+        let mut run = pin!(lifecycle.run_async(clients));
+        // As in a service, and like the peers' tasks, it is already waiting.
+        assert!(poll_once(&mut run).await.is_none());
         let started = once_idle().await;
         lifecycle.request("the benchmark");
         let ended = run.await;

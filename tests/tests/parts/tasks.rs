@@ -74,6 +74,26 @@ fn a_task_that_is_given_up_is_gone_before_the_next_field_starts() {
 }
 
 #[test]
+fn tasks_that_are_given_up_before_or_during_their_turn_are_all_aborted() {
+    let runtime = Runtime::new().unwrap();
+    for timeout in [0, 100, 300, 1_000, 10_000].map(Duration::from_micros) {
+        let alive = Arc::new(());
+        let spawn = |_| {
+            let alive = Arc::clone(&alive);
+            runtime.spawn(async move {
+                let _alive = alive;
+                pending::<()>().await;
+            })
+        };
+        let tasks = Vec::from_iter((0..500).map(spawn));
+        let options = Options::new().timeout(timeout).release_grace(LONG);
+        let report = tasks.start_teardown_with(options).close();
+        assert_eq!(Arc::strong_count(&alive), 1, "after {timeout:?}");
+        assert!(report.entries().all(|entry| entry.was_incomplete()));
+    }
+}
+
+#[test]
 fn an_abort_handle_aborts_at_once_and_waits_until_the_task_is_gone() {
     let runtime = Runtime::new().unwrap();
     let _entered = runtime.enter();

@@ -25,6 +25,7 @@ struct Outcome {
     log: Vec<(Logged, Nanos)>,
     /// When `close` returned.
     closed_at: Nanos,
+    short_cuts: usize,
 }
 
 impl Outcome {
@@ -356,4 +357,41 @@ fn the_report_tells_the_truth_and_the_counter_agrees() {
         assert_eq!(run.report.is_clean(), counted == 0);
         assert!(!run.report.was_interrupted() || run.scenario.interruption.is_some());
     });
+}
+
+#[test]
+fn the_short_cut_through_a_collection_changes_nothing() {
+    for conditions in [
+        Conditions::Healthy,
+        Conditions::Faulty,
+        Conditions::Arbitrary,
+    ] {
+        let mut short_cuts = 0;
+        for seed in 0..SEEDS {
+            let [short, long] = [true, false].map(|takes_short_cuts| {
+                let (mut scenario, plan) = Scenario::generate(seed, conditions);
+                // There is no short cut past a log that is told of each item.
+                scenario.log_wants_entries = false;
+                scenario.takes_short_cuts = takes_short_cuts;
+                World::run(scenario, plan)
+            });
+            let seen = |run: Outcome| {
+                (
+                    run.closed_at,
+                    run.histories,
+                    run.log,
+                    run.report.to_string(),
+                )
+            };
+            short_cuts += short.short_cuts;
+            assert!(
+                seen(short) == seen(long),
+                "with seed {seed} in {conditions:?} conditions"
+            );
+        }
+        assert!(
+            short_cuts > 1_000,
+            "{short_cuts} in {conditions:?} conditions"
+        );
+    }
 }

@@ -6,7 +6,8 @@ use std::sync::atomic::AtomicU64;
 
 use fastrand::Rng;
 
-use crate::engine::plan::batch::{Batch, Body, Labels};
+use crate::engine::plan::batch::{Batch, Labels};
+use crate::engine::plan::body::Body;
 use crate::engine::plan::{Content, Member, Plan};
 use crate::foundation::time::{LONGEST, MICROSECOND, MILLISECOND, Nanos, SECOND};
 use crate::report::Segment;
@@ -69,6 +70,9 @@ pub(super) struct Scenario {
     pub(super) worker_delay: Nanos,
     /// How long the log takes over an event. `None` never returns.
     pub(super) log_takes: Option<Nanos>,
+    pub(super) log_wants_entries: bool,
+    /// Whether workers go through a collection without a follow-up to each step, where they may.
+    pub(super) takes_short_cuts: bool,
     /// The outermost struct's fields by name, for working out their reserves a second way.
     pub(super) outermost: BTreeMap<String, Field>,
     /// Whether a field has a delay, and no client in it.
@@ -87,6 +91,8 @@ impl Scenario {
             interruption: None,
             worker_delay: 50 * MICROSECOND,
             log_takes: Some(10 * MICROSECOND),
+            log_wants_entries: true,
+            takes_short_cuts: true,
             outermost: BTreeMap::new(),
             has_idle_delay: false,
             counter: Arc::default(),

@@ -1,6 +1,7 @@
 //! Plays the clock, the pool, the log and the clients against a teardown's real state.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
@@ -20,7 +21,7 @@ use crate::schedule::{Importance, ROOT, Track};
 use crate::step::kind::StepKind;
 
 /// What one client really went through.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(super) struct History {
     pub(super) began: Vec<(StepKind, Nanos)>,
     pub(super) returned: Vec<(StepKind, Nanos)>,
@@ -46,8 +47,10 @@ pub(super) enum Logged {
 }
 
 /// Keeps the last event that it took.
-#[derive(Default)]
-struct Log(Mutex<Option<Logged>>);
+struct Log {
+    last: Mutex<Option<Logged>>,
+    wants_entries: bool,
+}
 
 impl Log {
     fn read(event: &TeardownEvent) -> Option<Logged> {
@@ -74,7 +77,7 @@ impl Sink for Log {
     }
 
     fn wants_entries(&self) -> bool {
-        true
+        self.wants_entries
     }
 
     fn wants_progress(&self) -> bool {
@@ -82,7 +85,7 @@ impl Sink for Log {
     }
 
     fn take(&self, event: TeardownEvent) {
-        *self.0.lock().unwrap() = Self::read(&event);
+        *self.last.lock().unwrap() = Self::read(&event);
     }
 }
 
@@ -103,6 +106,10 @@ pub(super) struct World<'a> {
     sink: Arc<Log>,
     events: BTreeMap<(Nanos, usize), Event>,
     events_made: usize,
+    /// What the latest follow-up asked for, and whether the state has had a full update since.
+    alarm: Option<Nanos>,
+    needs_follow_up: bool,
+    short_cuts: usize,
     histories: BTreeMap<String, History>,
     log: Vec<(Logged, Nanos)>,
     closed_at: Option<Nanos>,
@@ -116,9 +123,10 @@ impl<'a> World<'a> {
         let mut turns = 0..100_000;
         while let Some(now) = world.follow_up() {
             assert!(turns.next().is_some(), "it never comes to rest");
-            world.state.advance(now);
             let due = world.events.first_entry().filter(|due| due.key().0 <= now);
-            match due.map(|due| due.remove()) {
+            let due = due.map(|due| due.remove());
+            world.advance(now, due.as_ref());
+            match due {
                 Some(Event::Arrive(request)) => {
                     world.state.worker_arrived(request);
                     world.claim(request);
@@ -134,12 +142,16 @@ impl<'a> World<'a> {
             report: world.read_report(),
             histories: world.histories,
             log: world.log,
+            short_cuts: world.short_cuts,
             scenario,
         }
     }
 
     fn new(scenario: &'a Scenario, plan: Plan) -> Self {
-        let sink = Arc::new(Log::default());
+        let sink = Arc::new(Log {
+            last: Mutex::default(),
+            wants_entries: scenario.log_wants_entries,
+        });
         let setup = Setup {
             run: Weak::new(),
             scope: Scope::outermost(EntryPath::root("")),
@@ -156,6 +168,9 @@ impl<'a> World<'a> {
             sink,
             events: BTreeMap::new(),
             events_made: 0,
+            alarm: None,
+            needs_follow_up: true,
+            short_cuts: 0,
             histories: BTreeMap::new(),
             log: Vec::new(),
             closed_at: None,
@@ -168,17 +183,34 @@ impl<'a> World<'a> {
         world
     }
 
+    /// Takes the short cut through a collection wherever a worker would.
+    fn advance(&mut self, now: Nanos, due: Option<&Event>) {
+        let is_short_cut = self.scenario.takes_short_cuts
+            && matches!(due, Some(Event::Return(_, cursor))
+                if self.state.advance_within_collection(now, cursor.item));
+        if is_short_cut {
+            self.short_cuts += 1;
+        } else {
+            self.state.advance(now);
+            self.needs_follow_up = true;
+        }
+    }
+
     /// Sends for the workers that are wanted, and says when the next thing happens.
     fn follow_up(&mut self) -> Option<Nanos> {
-        let follow_up = self.state.follow_up(0);
-        for (request, count) in follow_up.requests() {
-            (0..count).for_each(|_| self.after(self.scenario.worker_delay, Event::Arrive(request)));
-        }
-        if follow_up.finishes {
-            self.closed_at = Some(self.now());
+        if mem::take(&mut self.needs_follow_up) {
+            let follow_up = self.state.follow_up(0);
+            for (request, count) in follow_up.requests() {
+                let delay = self.scenario.worker_delay;
+                (0..count).for_each(|_| self.after(delay, Event::Arrive(request)));
+            }
+            if follow_up.finishes {
+                self.closed_at = Some(self.now());
+            }
+            self.alarm = follow_up.wake_at;
         }
         let event = self.events.keys().next().map(|key| key.0);
-        follow_up.wake_at.into_iter().chain(event).min()
+        self.alarm.into_iter().chain(event).min()
     }
 
     /// A lazy report fetches its entries through a `Run`, and there is none here.
@@ -228,14 +260,8 @@ impl<'a> World<'a> {
     fn deliver(&mut self, Worker(request, receipt): Worker, delivery: Delivery) {
         let (sink, importance, now) = (delivery.id, delivery.importance, self.now());
         delivery.deliver();
-        self.log.extend(
-            self.sink
-                .0
-                .lock()
-                .unwrap()
-                .take()
-                .map(|logged| (logged, now)),
-        );
+        let logged = self.sink.last.lock().unwrap().take();
+        self.log.extend(logged.map(|logged| (logged, now)));
         self.state.job_done(receipt);
         self.state.delivered(sink, importance);
         self.claim(request);
@@ -261,18 +287,24 @@ impl<'a> World<'a> {
         self.history(&cursor).returned.push((step, now));
         if step == StepKind::Handle {
             self.state.set_handle(&cursor, client.gives_handle);
+            self.needs_follow_up = true;
         }
         if step == StepKind::AwaitTermination && client.says_no {
             self.state
                 .fail(&mut cursor, Cause::new(Status::Incomplete, ""), true, None);
+            self.needs_follow_up = true;
         }
         match step {
             _ if step == StepKind::Drop || cursor.track == Track::Release => {
+                let next = (worker.1.may_have_next_item && !self.needs_follow_up)
+                    .then(|| self.state.claim_next_item(worker.1, &cursor));
                 self.state.end(&mut cursor);
-                if worker.1.may_have_next_item && self.state.claim_next_item(worker.1, &mut cursor)
-                {
+                if let Some(item) = next.flatten() {
+                    cursor.item = item;
+                    self.state.begin_track(&mut cursor);
                     return self.begin_step(worker, cursor);
                 }
+                self.needs_follow_up = true;
                 self.state.job_done(worker.1);
                 return self.claim(worker.0);
             }

@@ -12,7 +12,7 @@ use tracing::subscriber::NoSubscriber;
 use tracing::{Dispatch, Id, Span, info_span};
 
 use crate::foundation::escape::Escaped;
-use crate::foundation::sync::{Mutex, now};
+use crate::foundation::sync::Mutex;
 use crate::foundation::time::{Nanos, nanos_since};
 use crate::foundation::unwind::{catch, contain};
 use crate::report::EntryPath;
@@ -83,18 +83,22 @@ impl SafeSpan {
 
 impl Subscriber {
     /// This thread's subscriber, if it has one, for spans and events up to `most`.
-    pub(crate) fn capture(timeout: Nanos, most: LevelFilter) -> Option<Arc<Self>> {
-        let level = LevelFilter::current();
+    pub(crate) fn capture(
+        started: Instant,
+        timeout: Nanos,
+        most: LevelFilter,
+    ) -> Option<Arc<Self>> {
+        let level = LevelFilter::current().min(most);
         let dispatch = (level > LevelFilter::OFF)
             .then(|| dispatcher::get_default(Dispatch::clone))
             .filter(|dispatch| !dispatch.is::<NoSubscriber>())?;
         let root = enabled(Span::current()).map(Arc::new);
-        let opens_spans = level.min(most) >= LevelFilter::INFO;
+        let opens_spans = level >= LevelFilter::INFO;
         Some(Arc::new(Self {
             dispatch,
             opens_spans,
             holds_a_span: opens_spans || root.is_some(),
-            started: now(),
+            started,
             state: Mutex::new(State {
                 root,
                 is_opening: opens_spans,
@@ -110,11 +114,16 @@ impl Subscriber {
     }
 
     /// Opens and enters the span for an entry's steps. Without a path it enters the teardown's.
-    pub(crate) fn open(&self, path: impl FnOnce() -> Option<EntryPath>) -> Option<SafeSpan> {
+    /// `now`, here and below, is a fresh reading of the time since the teardown's start.
+    pub(crate) fn open(
+        &self,
+        now: Nanos,
+        path: impl FnOnce() -> Option<EntryPath>,
+    ) -> Option<SafeSpan> {
         if !self.holds_a_span {
             return None;
         }
-        self.call_if_bearable(|root| {
+        self.call_if_bearable(now, |root| {
             let mut span = self.span_under(root, path)?;
             span.enter();
             Some(span)
@@ -122,17 +131,17 @@ impl Subscriber {
     }
 
     pub(crate) fn enter(&self, span: &mut SafeSpan) {
-        self.call_if_bearable(|_| span.enter());
+        self.call_if_bearable(self.elapsed(), |_| span.enter());
     }
 
     pub(crate) fn exit(&self, span: &mut SafeSpan) {
         if span.is_entered {
-            self.call(true, |_| span.exit());
+            self.call_without_root(self.elapsed(), || span.exit());
         }
     }
 
-    pub(crate) fn close(&self, mut span: SafeSpan) {
-        self.call(true, |_| {
+    pub(crate) fn close(&self, now: Nanos, mut span: SafeSpan) {
+        self.call_without_root(now, || {
             span.exit();
             drop(span);
         });
@@ -142,9 +151,9 @@ impl Subscriber {
     /// parent, so that the caller's span can close. The span must not be entered.
     pub(crate) fn detach(&self, span: &mut Option<SafeSpan>, path: impl FnOnce() -> EntryPath) {
         if let Some(nested) = span.take_if(|span| span.has_parent && self.state.lock().is_closed) {
-            self.close(nested);
+            self.close(self.elapsed(), nested);
             let open = |_| self.span_under(None, || Some(path()));
-            *span = self.call_if_bearable(open).flatten();
+            *span = self.call_if_bearable(self.elapsed(), open).flatten();
         }
     }
 
@@ -195,8 +204,11 @@ impl Subscriber {
         })
     }
 
-    fn call_if_bearable<R>(&self, call: impl FnOnce(Option<Arc<Span>>) -> R) -> Option<R> {
-        let began = self.elapsed();
+    fn call_if_bearable<R>(
+        &self,
+        began: Nanos,
+        call: impl FnOnce(Option<Arc<Span>>) -> R,
+    ) -> Option<R> {
         let mut state = self.state.lock();
         if state.is_opening || !state.cost.is_bearable(began) {
             return None;
@@ -216,6 +228,11 @@ impl Subscriber {
         self.finish_call(began, costs_steps, || call(root));
     }
 
+    fn call_without_root(&self, began: Nanos, call: impl FnOnce()) {
+        self.state.lock().cost.begin_call(began);
+        self.finish_call(began, true, call);
+    }
+
     /// `None` if the call panicked.
     fn finish_call<R>(
         &self,
@@ -225,7 +242,7 @@ impl Subscriber {
     ) -> Option<R> {
         let result = catch(call).ok();
         let cost = if costs_steps {
-            self.elapsed() - began
+            self.elapsed().saturating_sub(began)
         } else {
             0
         };

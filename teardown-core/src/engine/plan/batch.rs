@@ -1,75 +1,12 @@
 //! Clients that share their steps, with their types erased. A single field is a batch of one.
 
-use std::any::Any;
-use std::future::Future;
 use std::mem;
-use std::pin::Pin;
 
+use super::body::{Body, Started};
+use super::client_list::{Client, ClientList, OwnCode, Releases, TrackCode, Unstarted};
 use crate::engine::run::StepContext;
-use crate::foundation::slots::Slots;
-use crate::foundation::sync::Mutex;
 use crate::step::kind::{StepKind, StepSet};
 use crate::step::locations::{SourceLocation, StepLocations, is_same_location};
-
-/// The code of an async body.
-pub type BoxFuture<'a> = Pin<Box<dyn Future<Output = ()> + Send + 'a>>;
-
-pub(crate) type AsyncBody = Box<dyn for<'a> FnOnce(&'a mut StepContext) -> BoxFuture<'a> + Send>;
-
-/// Code that runs steps. It owns what it works on, and drops that as it returns.
-pub(crate) enum Body {
-    Sync(Box<dyn FnOnce(&mut StepContext) + Send>),
-    Async(AsyncBody),
-}
-
-impl Body {
-    pub(crate) fn sync(body: impl FnOnce(&mut StepContext) + Send + 'static) -> Self {
-        Self::Sync(Box::new(body))
-    }
-
-    pub(crate) fn of_async(
-        body: impl for<'a> FnOnce(&'a mut StepContext) -> BoxFuture<'a> + Send + 'static,
-    ) -> Self {
-        Self::Async(Box::new(body))
-    }
-
-    /// Runs a sync body, and hands an async one back.
-    pub(crate) fn run_if_sync(self, context: &mut StepContext) -> Option<AsyncBody> {
-        match self {
-            Self::Sync(body) => {
-                context.guard(body);
-                None
-            }
-            Self::Async(body) => Some(body),
-        }
-    }
-}
-
-/// The rest of an async track. It never panics, and gives its context back at the end.
-pub(crate) type TrackFuture = Pin<Box<dyn Future<Output = StepContext> + Send>>;
-
-pub(crate) enum Started {
-    Returned(StepContext),
-    Async(TrackFuture),
-}
-
-/// A client together with the code of its main track.
-pub(crate) trait Client: Send + 'static {
-    /// Runs the track if it is sync. It must not panic.
-    fn start(self, context: StepContext) -> Started;
-}
-
-impl Client for Body {
-    fn start(self, mut context: StepContext) -> Started {
-        match self.run_if_sync(&mut context) {
-            None => Started::Returned(context),
-            Some(body) => Started::Async(Box::pin(async move {
-                context.guard_async(body).await;
-                context
-            })),
-        }
-    }
-}
 
 /// Invariant: `clients` has `len` clients, and `labels` a label for each.
 pub(crate) struct Batch {
@@ -85,8 +22,7 @@ pub(crate) struct Batch {
     /// False where dropping a client runs no code, which saves a visit to the lock.
     pub(crate) needs_drop: bool,
     pub(crate) clients: Box<dyn ClientList>,
-    /// The releases that are not part of a main track, by index.
-    pub(crate) releases: Mutex<Slots<Body>>,
+    pub(crate) releases: Releases,
 }
 
 pub(crate) enum BatchKind {
@@ -127,59 +63,10 @@ pub(crate) enum Labels {
     Keys(Vec<String>),
 }
 
-/// The clients of a batch, side by side, so that one costs no allocation.
-pub(crate) trait ClientList: Send + Sync {
-    /// Starts the client at that index, which must happen only once.
-    fn start(&self, index: usize, context: StepContext) -> Started;
-
-    /// Takes over the other's clients if they are of the same type. `expected` more may follow.
-    fn append(&mut self, other: &mut dyn ClientList, expected: usize) -> bool;
-
-    fn as_any(&mut self) -> &mut dyn Any;
-}
-
-/// The clients that have not started, and how many those are.
-struct Unstarted<C>(Mutex<(Vec<Option<C>>, usize)>);
-
-impl<C: Client> ClientList for Unstarted<C> {
-    fn start(&self, index: usize, context: StepContext) -> Started {
-        let mut unstarted = self.0.lock();
-        let client = unstarted.0[index].take();
-        unstarted.1 -= 1;
-        if unstarted.1 == 0 {
-            // A stuck client keeps its batch, and should not keep the room of the others.
-            unstarted.0 = Vec::new();
-        }
-        drop(unstarted);
-        match client {
-            Some(client) => client.start(context),
-            None => Started::Returned(context),
-        }
-    }
-
-    fn append(&mut self, other: &mut dyn ClientList, expected: usize) -> bool {
-        let Some(other) = other.as_any().downcast_mut::<Self>() else {
-            return false;
-        };
-        let (own, other) = (self.0.get_mut(), other.0.get_mut());
-        // Only a long run is taken as a sign that the rest is alike.
-        if own.0.len() == 64 {
-            own.0.reserve_exact(expected);
-        }
-        own.0.append(&mut other.0);
-        own.1 += other.1;
-        true
-    }
-
-    fn as_any(&mut self) -> &mut dyn Any {
-        self
-    }
-}
-
 struct OnlyDropped(Box<dyn Send>);
 
 impl Client for OnlyDropped {
-    fn start(self, mut context: StepContext) -> Started {
+    fn start(self, mut context: Box<StepContext>) -> Started {
         context.guard(|_| drop(self.0));
         Started::Returned(context)
     }
@@ -188,11 +75,20 @@ impl Client for OnlyDropped {
 impl Batch {
     #[inline]
     pub(crate) fn new<C: Client>(steps: StepSet, clients: impl Iterator<Item = C>) -> Self {
+        Self::with_code(steps, OwnCode, clients)
+    }
+
+    #[inline]
+    pub(crate) fn with_code<C: Send + 'static>(
+        steps: StepSet,
+        code: impl TrackCode<C>,
+        clients: impl Iterator<Item = C>,
+    ) -> Self {
         let clients: Vec<_> = clients.map(Some).collect();
         let len = clients.len();
         Self {
             needs_drop: mem::needs_drop::<C>(),
-            ..Self::of_list(steps, len, Box::new(Unstarted(Mutex::new((clients, len)))))
+            ..Self::of_list(steps, len, Box::new(Unstarted::new(code, clients)))
         }
     }
 
@@ -222,7 +118,7 @@ impl Batch {
             is_async: false,
             needs_drop: true,
             clients,
-            releases: Mutex::default(),
+            releases: Releases::default(),
         }
     }
 
@@ -232,6 +128,16 @@ impl Batch {
             true => StepKind::Shutdown,
             false => self.steps.first(),
         }
+    }
+
+    /// Starts the client at that index, which must happen only once.
+    #[inline]
+    pub(crate) fn start(&self, index: usize, context: Box<StepContext>) -> Started {
+        self.clients.start(index, &self.releases, context)
+    }
+
+    pub(crate) fn take_release(&self, index: usize) -> Option<Body> {
+        (self.clients.make_release(index)).or_else(|| self.releases.lock().remove(index))
     }
 
     /// Takes over the one client of the other batch, if it differs from these in nothing else.

@@ -1,6 +1,8 @@
 //! A teardown as described, before it starts: a tree whose leaves are batches of clients.
 
 pub(crate) mod batch;
+pub(crate) mod body;
+pub(crate) mod client_list;
 mod member;
 pub(crate) mod options;
 mod sequence;
@@ -10,7 +12,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, mem};
 
-use batch::{Batch, BatchKind, Body, BoxFuture};
+use batch::{Batch, BatchKind};
+use body::{Body, BoxFuture};
 pub(crate) use member::{Member, Members};
 pub use options::{OnGiveUp, Options};
 pub(crate) use sequence::Sequence;

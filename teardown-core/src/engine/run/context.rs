@@ -2,8 +2,8 @@
 //! result.
 
 use std::fmt;
-use std::future::Future;
-use std::pin::pin;
+use std::future::{Future, poll_fn};
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,8 +12,9 @@ use super::inspection::{Hint, Inspector};
 use super::state::State;
 use super::task::unless_cancelled;
 use super::tracks::Cursor;
-use crate::engine::plan::batch::{Body, BoxFuture};
+use crate::engine::plan::body::{Body, BoxFuture};
 use crate::foundation::thread_state::OsThread;
+use crate::foundation::time::Nanos;
 use crate::foundation::unwind::{Panic, catch, catching, contain};
 use crate::pool::Lane;
 use crate::report::cause::Cause;
@@ -59,9 +60,18 @@ impl StepContext {
     }
 
     /// Runs the step that was begun.
-    pub async fn run_async(&mut self, step: impl Future<Output = StepResult>) {
-        if let Some(result) = self.poll_step(step).await {
-            self.read(result);
+    pub async fn run_async(&mut self, mut step: impl Future<Output = StepResult> + Unpin) {
+        // A result that fits in a register is much quicker on its way out through the wrappers.
+        let trouble = poll_fn(move |cx| {
+            Pin::new(&mut step).poll(cx).map(|result| match result {
+                Ok(outcome) if outcome.is_done() => None,
+                other => Some(Box::new(other)),
+            })
+        });
+        match self.poll_step(trouble).await {
+            Some(Ok(None)) | None => {}
+            Some(Ok(Some(result))) => self.read_other(Ok(*result)),
+            Some(Err(panic)) => self.read_other(Err(panic)),
         }
     }
 
@@ -349,7 +359,7 @@ impl StepContext {
     }
 
     fn move_to(&mut self, step: StepKind) {
-        self.update(|state, cursor| state.move_to(cursor, step));
+        self.update_position(|state, cursor| state.move_to(cursor, step));
     }
 
     /// Moves on to the release if it is this track's to run, and else to the drop.
@@ -363,18 +373,13 @@ impl StepContext {
     }
 
     fn begin_release_or_drop(&mut self) -> Option<Body> {
-        self.update(State::end_steps);
+        self.update_position(State::end_steps);
         self.drop_inspector();
         (self.cursor.step == StepKind::Release).then(|| self.take_release())?
     }
 
     pub(super) fn take_release(&self) -> Option<Body> {
-        self.cursor
-            .placed
-            .batch
-            .releases
-            .lock()
-            .remove(self.index())
+        self.cursor.placed.batch.take_release(self.index())
     }
 
     #[inline]
@@ -383,11 +388,31 @@ impl StepContext {
     }
 
     pub(super) fn update<R>(&mut self, change: impl FnOnce(&mut State, &mut Cursor) -> R) -> R {
-        let state = (self.run.lock_queue).wait_between_steps(|| self.run.state.lock());
+        let state = self.run.lock_queue.lock_between_steps(&self.run.state);
         self.run.update_locked(state, |state| {
             state.worker_at_hand = Some(Lane::Steps);
             change(state, &mut self.cursor)
         })
+    }
+
+    /// An update that only changes the track's step, or ends it. Returns the real time.
+    #[inline]
+    pub(super) fn update_position(
+        &mut self,
+        change: impl FnOnce(&mut State, &mut Cursor),
+    ) -> Nanos {
+        let mut state = self.run.lock_queue.lock_between_steps(&self.run.state);
+        let now = self.run.elapsed();
+        let needs_follow_up = !state.advance_within_collection(now, self.cursor.item);
+        if needs_follow_up {
+            state.advance(now);
+            state.worker_at_hand = Some(Lane::Steps);
+        }
+        change(&mut state, &mut self.cursor);
+        if needs_follow_up {
+            self.run.follow_up(state);
+        }
+        now
     }
 }
 

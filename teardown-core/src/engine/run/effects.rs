@@ -38,9 +38,15 @@ impl State {
     #[inline]
     fn apply_effects(&mut self) {
         if self.schedule.may_have_effects() {
-            while let Some(effect) = self.schedule.next_effect() {
-                self.apply(effect);
-            }
+            self.apply_each_effect();
+        }
+    }
+
+    // Apart, so that the check above is inlined into every step.
+    #[inline(never)]
+    fn apply_each_effect(&mut self) {
+        while let Some(effect) = self.schedule.next_effect() {
+            self.apply(effect);
         }
     }
 

@@ -187,6 +187,12 @@ impl JobQueue {
         self.check.map(|check| check.at)
     }
 
+    /// The soonest check that a worker who is requested now could ask for, if it will leave jobs
+    /// waiting. With the alarm set for that, the worker need not stop to wake the clock thread.
+    pub(crate) fn check_after_arrival(&self, now: Nanos) -> Option<Nanos> {
+        (self.waiting > self.requested[0] + self.requested[1]).then_some(now + SOONEST_CHECK)
+    }
+
     /// How many more workers to request, by [`Share`].
     ///
     /// New jobs get a worker at once, unless the one who made them is a worker that will probably

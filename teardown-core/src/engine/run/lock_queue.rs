@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use crate::foundation::sync::{Mutex, MutexGuard};
 use crate::pool::Lane;
 
 /// The counts guard no other data, so they need no ordering.
@@ -13,15 +14,24 @@ pub(super) struct LockQueue {
 }
 
 impl LockQueue {
-    /// Also says whether another worker of the lane is now waiting to take a job.
     #[inline]
-    pub(super) fn wait_between_jobs<G>(&self, lane: Lane, lock: impl FnOnce() -> G) -> (G, bool) {
+    pub(super) fn lock_between_jobs<'a, T>(
+        &self,
+        lane: Lane,
+        lock: &'a Mutex<T>,
+    ) -> MutexGuard<'a, T> {
         counted(&self.between_jobs[lane as usize], lock)
     }
 
     #[inline]
-    pub(super) fn wait_between_steps<G>(&self, lock: impl FnOnce() -> G) -> G {
-        counted(&self.between_steps, lock).0
+    pub(super) fn lock_between_steps<'a, T>(&self, lock: &'a Mutex<T>) -> MutexGuard<'a, T> {
+        counted(&self.between_steps, lock)
+    }
+
+    /// Whether a worker of the lane is waiting to take a job.
+    #[inline]
+    pub(super) fn has_worker_for(&self, lane: Lane) -> bool {
+        self.between_jobs[lane as usize].load(Relaxed) > 0
     }
 
     #[inline]
@@ -32,8 +42,11 @@ impl LockQueue {
 }
 
 #[inline]
-fn counted<G>(count: &AtomicUsize, lock: impl FnOnce() -> G) -> (G, bool) {
-    count.fetch_add(1, Relaxed);
-    let guard = lock();
-    (guard, count.fetch_sub(1, Relaxed) > 1)
+fn counted<'a, T>(count: &AtomicUsize, lock: &'a Mutex<T>) -> MutexGuard<'a, T> {
+    lock.try_lock().unwrap_or_else(|| {
+        count.fetch_add(1, Relaxed);
+        let guard = lock.lock();
+        count.fetch_sub(1, Relaxed);
+        guard
+    })
 }

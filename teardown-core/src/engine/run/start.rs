@@ -14,24 +14,39 @@ use crate::engine::events::{ListenerSink, LogSink, Sink, Subscriber};
 use crate::engine::plan::{Member, Options, Plan};
 use crate::engine::tokio::TokioClock;
 use crate::foundation::sync::{Condvar, Mutex, now};
-use crate::foundation::time::Nanos;
+use crate::foundation::time;
 use crate::pool::pool;
 use crate::report::{EntryPath, Name, Segment};
 use crate::schedule::policy::DEFAULT_TIMEOUT;
 use crate::step::kind::{StepKind, StepSet};
 use crate::step::outcome::Outcome;
 
+enum Purpose {
+    Teardown {
+        already_spent: time::Nanos,
+    },
+    LatePlan(Scope),
+    #[cfg(feature = "lifecycle")]
+    Unlogged,
+}
+
 impl Run {
     /// Starts the plan on a clock that has been running since `started`, just before it was made.
     pub(crate) fn start(plan: Plan, started: Instant) -> RunHandle {
-        Self::launch(plan, started, 0, None)
+        Self::launch(plan, started, Purpose::Teardown { already_spent: 0 })
     }
 
     /// Starts the plan in what is left of a timeout that counts from `started`, which may be long ago.
     #[cfg(feature = "lifecycle")]
-    pub(crate) fn start_late(plan: Plan, started: Instant) -> RunHandle {
-        let spent = crate::foundation::time::nanos_since(started);
-        Self::launch(plan, started, spent, None)
+    pub(crate) fn start_backdated(plan: Plan, started: Instant) -> RunHandle {
+        let already_spent = time::nanos_since(started);
+        Self::launch(plan, started, Purpose::Teardown { already_spent })
+    }
+
+    /// Starts a plan of the library's own, of which the log hears nothing.
+    #[cfg(feature = "lifecycle")]
+    pub(crate) fn start_unlogged(plan: Plan) -> RunHandle {
+        Self::launch(plan, now(), Purpose::Unlogged)
     }
 
     /// Runs a plan that arrived after its place in this teardown was settled. It has no time at all,
@@ -45,28 +60,24 @@ impl Run {
         };
         scope.owner = None;
         let plan = Plan::of_members(name, vec![Member::new(None, plan)]).overridden(options);
-        Self::launch(plan, now(), 0, Some(scope));
+        Self::launch(plan, now(), Purpose::LatePlan(scope));
     }
 
-    fn launch(
-        mut plan: Plan,
-        started: Instant,
-        already_spent: Nanos,
-        late: Option<Scope>,
-    ) -> RunHandle {
-        let (name, is_late_plan) = (plan.name.clone(), late.is_some());
-        let mut scope = late.unwrap_or_else(|| Scope::outermost(EntryPath::root(name.clone())));
+    fn launch(mut plan: Plan, started: Instant, purpose: Purpose) -> RunHandle {
+        let (name, is_late_plan) = (plan.name.clone(), matches!(purpose, Purpose::LatePlan(_)));
+        let outermost = || Scope::outermost(EntryPath::root(name.clone()));
+        let (mut scope, already_spent, most) = match purpose {
+            Purpose::Teardown { already_spent } => (outermost(), already_spent, LevelFilter::TRACE),
+            Purpose::LatePlan(scope) => (scope, 0, LevelFilter::WARN),
+            #[cfg(feature = "lifecycle")]
+            Purpose::Unlogged => (outermost(), 0, LevelFilter::OFF),
+        };
         let options = plan.options_mut();
         scope.runtime = scope.runtime.overridden(options);
         let timeout = *options.timeout.get_or_insert(DEFAULT_TIMEOUT);
         let (on_start, stopped_by_signal) = (options.on_start.take(), options.stopped_by_signal);
 
-        let most = if is_late_plan {
-            LevelFilter::WARN
-        } else {
-            LevelFilter::TRACE
-        };
-        let subscriber = Subscriber::capture(timeout, most);
+        let subscriber = Subscriber::capture(started, timeout, most);
         let log = LogSink::new(name.clone(), timeout, subscriber.clone(), most);
         let mut sinks: Vec<Arc<dyn Sink>> = vec![Arc::new(log)];
         for listener in mem::take(&mut options.listeners) {

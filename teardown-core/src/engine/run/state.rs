@@ -82,6 +82,8 @@ pub(crate) struct State {
     pub(super) wakers: Vec<Waker>,
 
     real_now: Nanos,
+    /// Before this, the latest follow-up still holds for any change that has no effects.
+    followed_up_until: Nanos,
     pub(super) tokio_clock: Option<TokioClock>,
     /// The tracks that are on a worker. Kept only for tokio's clock.
     pub(super) tracks_on_workers: Vec<(ItemId, Track)>,
@@ -183,6 +185,7 @@ impl State {
             has_handle: true,
             wakers: Vec::new(),
             real_now: 0,
+            followed_up_until: 0,
             tokio_clock: setup.tokio_clock,
             tracks_on_workers: Vec::new(),
             alarm: None,
@@ -208,6 +211,20 @@ impl State {
     pub(crate) fn advance(&mut self, real_now: Nanos) {
         self.move_clock(real_now);
         self.absorb();
+    }
+
+    /// A short cut through a collection, in place of [`advance`](Self::advance). If it returns true,
+    /// the item may change its step or end, and the next may begin, with no
+    /// [`follow_up`](Self::follow_up). If false, it has done nothing.
+    #[inline]
+    pub(crate) fn advance_within_collection(&mut self, real_now: Nanos, item: ItemId) -> bool {
+        let real_now = self.real_now.max(real_now);
+        let is_uneventful = real_now < self.followed_up_until && self.schedule.is_one_of_many(item);
+        if is_uneventful {
+            self.real_now = real_now;
+            self.schedule.advance_before_next_change(real_now);
+        }
+        is_uneventful
     }
 
     #[inline]
@@ -240,16 +257,24 @@ impl State {
             releases.workers_needed(now, at_lock, at_hand.is_some()),
             steps.workers_needed(now, at_lock, at_hand == Some(Lane::Steps)),
         ];
-        let checks = earliest(releases.next_check(), steps.next_check());
+        let mut checks = earliest(releases.next_check(), steps.next_check());
+        if workers[Lane::Steps as usize] != [0; 2] {
+            checks = earliest(checks, steps.check_after_arrival(now));
+        }
         let change = earliest(self.schedule.next_change(), holds_end_at);
         if self.tokio_clock.is_some() {
             self.drive_tokio_clock(change);
         }
+        let wake_at = earliest(checks, self.real_time_of(change));
+        let waits_for_more_than_time = self.tokio_clock.is_some()
+            || holds_end_at.is_some()
+            || self.schedule.may_have_effects();
+        self.followed_up_until = wake_at.filter(|_| !waits_for_more_than_time).unwrap_or(0);
         FollowUp {
             workers,
             is_late: self.has_sent_finished,
             finishes,
-            wake_at: earliest(checks, self.real_time_of(change)),
+            wake_at,
         }
     }
 

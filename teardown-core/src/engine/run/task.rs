@@ -13,7 +13,7 @@ use super::job_queue::Job;
 use super::placed_batch::PlacedBatch;
 use super::state::State;
 use crate::engine::events::SafeSpan;
-use crate::engine::plan::batch::TrackFuture;
+use crate::engine::plan::body::TrackFuture;
 use crate::foundation::await_chain::AwaitChain;
 use crate::foundation::sync::{Mutex, thread_local};
 use crate::pool::Lane;
@@ -113,7 +113,7 @@ impl Task {
     }
 
     /// Once this is ready, the task stays `Polling`, and waking it does nothing.
-    pub(super) fn poll(self: &Arc<Self>, suspended: &mut Suspended) -> Poll<StepContext> {
+    pub(super) fn poll(self: &Arc<Self>, suspended: &mut Suspended) -> Poll<Box<StepContext>> {
         let waker = Waker::from(Arc::clone(self));
         let is_cancelling = suspended.cancellation == Cancellation::Requested;
         if is_cancelling {

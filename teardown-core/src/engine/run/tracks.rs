@@ -13,7 +13,7 @@ use crate::engine::plan::batch::BatchKind;
 use crate::foundation::time::Nanos;
 use crate::pool::{Lane, Request, current_worker};
 use crate::report::cause::Cause;
-use crate::report::{Failure, StuckAt, TeardownError, WaitedIn, WorkerName};
+use crate::report::{Failure, Step, StuckAt, TeardownError, WaitedIn, WorkerName};
 use crate::schedule::{Importance, ItemId, SinkId, Track};
 use crate::step::kind::StepKind;
 
@@ -114,22 +114,15 @@ impl State {
         Some((receipt, claim))
     }
 
-    /// A short cut through a collection. If the worker's next claim would be the batch's next item,
-    /// moves the cursor of its ended track there, under the same receipt.
+    /// The item that the worker's next claim would give, if that is of the same batch. It then goes
+    /// under the same receipt, and must be [begun](Self::begin_track).
     #[inline]
-    pub(crate) fn claim_next_item(&mut self, receipt: Receipt, cursor: &mut Cursor) -> bool {
-        self.absorb();
-        self.worker_at_hand = Some(receipt.request.lane);
+    pub(crate) fn claim_next_item(&mut self, receipt: Receipt, cursor: &Cursor) -> Option<ItemId> {
         if receipt.lane == Lane::Steps && self.jobs(Lane::Releases).has_waiting_jobs() {
-            return false;
+            return None;
         }
         let jobs = self.jobs(receipt.lane);
-        let Some(item) = jobs.take_next_item(receipt.request.share, &cursor.placed) else {
-            return false;
-        };
-        cursor.item = item;
-        self.begin_track(cursor);
-        true
+        jobs.take_next_item(receipt.request.share, &cursor.placed)
     }
 
     pub(crate) fn worker_arrived(&mut self, request: Request) {
@@ -184,10 +177,18 @@ impl State {
     #[inline]
     pub(crate) fn end(&mut self, cursor: &mut Cursor) {
         self.catch_up(cursor.item);
-        self.leave_step(cursor);
-        if cursor.step != StepKind::Drop {
-            self.enter_step(cursor, StepKind::Drop);
-            self.leave_step(cursor);
+        let now = self.schedule.now();
+        if !self.schedule.is_on_time(cursor.item, cursor.track) {
+            self.warn_of_late_end(cursor);
+        } else if let Some(entry) = self.builder.entry_mut(cursor.item) {
+            if cursor.is_timed() {
+                entry.end(cursor.step.step(), now);
+            }
+            // A client whose drop runs no code has not announced it.
+            if cursor.track == Track::Main && cursor.step != StepKind::Drop {
+                entry.begin(Step::Drop, now);
+                entry.end(Step::Drop, now);
+            }
         }
         self.tasks[cursor.track as usize].remove(cursor.item);
         self.live_tracks -= 1;
@@ -258,7 +259,7 @@ impl State {
     }
 
     #[inline]
-    fn begin_track(&mut self, cursor: &mut Cursor) {
+    pub(crate) fn begin_track(&mut self, cursor: &mut Cursor) {
         self.catch_up(cursor.item);
         let batch = &cursor.placed.batch;
         let step = match cursor.track {
@@ -279,26 +280,35 @@ impl State {
         }
         if track == Track::Release {
             let since = self.release_tracks.get(item).map_or(0, |known| known.1);
-            self.release_tracks.insert(item, (current_worker(), since));
+            self.note_release_track(item, since);
         } else if let Some(entry) = self.builder.entry_mut(item) {
             entry.set_worker(current_worker());
         }
     }
 
+    #[cold]
+    fn note_release_track(&mut self, item: ItemId, since: Nanos) {
+        self.release_tracks.insert(item, (current_worker(), since));
+    }
+
     #[inline]
     fn enter_step(&mut self, cursor: &mut Cursor, step: StepKind) {
-        let (now, item) = (self.schedule.now(), cursor.item);
-        cursor.time_left = self.schedule.enter(item, cursor.track, step);
+        let (now, item, track) = (self.schedule.now(), cursor.item, cursor.track);
+        cursor.time_left = self.schedule.enter(item, track, step);
         (cursor.step, cursor.since) = (step, now);
-        if !self.schedule.is_on_time(item, cursor.track) {
+        if !self.schedule.is_on_time(item, track) {
             return;
         }
-        if cursor.track == Track::Release {
-            self.release_tracks.insert(item, (None, now));
+        if track == Track::Release {
+            self.note_release_track(item, now);
         }
-        self.note_worker(item, cursor.track);
-        if let Some(entry) = self.builder.entry_mut(item).filter(|_| cursor.is_timed()) {
-            entry.begin(step.step(), now);
+        if let Some(entry) = self.builder.entry_mut(item) {
+            if track == Track::Main {
+                entry.set_worker(current_worker());
+            }
+            if cursor.is_timed() {
+                entry.begin(step.step(), now);
+            }
         }
     }
 

@@ -11,9 +11,11 @@ use super::placed_batch::PlacedBatch;
 use super::state::State;
 use super::task::{Suspended, Task};
 use super::tracks::{Claim, Cursor, Receipt};
-use crate::engine::events::{Delivery, SafeSpan};
-use crate::engine::plan::batch::{Client, Started};
+use crate::engine::events::{Delivery, SafeSpan, Subscriber};
+use crate::engine::plan::body::Started;
+use crate::engine::plan::client_list::Client;
 use crate::foundation::sync::{now, sleep, yield_now};
+use crate::foundation::time::Nanos;
 use crate::pool::{Lane, Request, Service};
 use crate::schedule::{Importance, LOG, SinkId, Track};
 
@@ -23,8 +25,6 @@ enum Done {
     Pending(Arc<Task>, Suspended),
     Delivered(SinkId, Importance),
     Nothing,
-    /// All is recorded, and the worker is one too many.
-    Leave,
 }
 
 /// What is left to record of a track whose code has returned.
@@ -68,36 +68,24 @@ impl Run {
         });
         while let Some((receipt, claim)) = next {
             let done = self.do_job(receipt, claim, &mut throttle);
-            if matches!(done, Done::Leave) {
-                return;
-            }
             // One visit to the lock ends this job and takes the next. What it leaves is dropped after.
+            let state = self.lock_queue.lock_between_jobs(request.lane, &self.state);
             let ended;
-            (ended, next) = self.between_jobs(request.lane, |state, is_one_too_many| {
+            (ended, next) = self.update_locked(state, |state| {
+                let stays = !self.is_one_worker_too_many(state, request.lane);
                 state.job_done(receipt);
                 let ended = record(state, done);
-                (
-                    ended,
-                    (!is_one_too_many).then(|| state.claim(request)).flatten(),
-                )
+                (ended, stays.then(|| state.claim(request)).flatten())
             });
             drop(ended);
         }
     }
 
-    /// An update that is also told whether this worker should leave: the jobs are quick, and another
-    /// worker is already waiting to take the next. Two would only fight over the lock.
+    /// Whether the jobs are quick, and another worker is already waiting to take the next. Two would
+    /// only fight over the lock.
     #[inline]
-    fn between_jobs<R>(
-        self: &Arc<Self>,
-        lane: Lane,
-        change: impl FnOnce(&mut State, bool) -> R,
-    ) -> R {
-        let (state, has_rival) = (self.lock_queue).wait_between_jobs(lane, || self.state.lock());
-        self.update_locked(state, |state| {
-            let is_one_too_many = has_rival && state.has_quick_jobs(lane);
-            change(state, is_one_too_many)
-        })
+    fn is_one_worker_too_many(&self, state: &State, lane: Lane) -> bool {
+        self.lock_queue.has_worker_for(lane) && state.has_quick_jobs(lane)
     }
 
     #[inline]
@@ -135,14 +123,16 @@ impl Run {
         cursor: Cursor,
     ) -> Done {
         let track = cursor.track;
-        let mut context = StepContext::new(Arc::clone(self), cursor);
+        let mut context = Box::new(StepContext::new(Arc::clone(self), cursor));
         let mut ended_task: Option<Arc<Task>> = None;
+        let mut now = None;
         loop {
             let item = context.cursor.item;
             let path = || (placed.batch.kind.always_has_entries()).then(|| placed.path(item));
-            let mut span = self.subscriber.as_ref().and_then(|it| it.open(path));
+            let open = |it: &Arc<Subscriber>| it.open(now.unwrap_or_else(|| self.elapsed()), path);
+            let mut span = self.subscriber.as_ref().and_then(open);
             let started = match track {
-                Track::Main => (placed.batch.clients).start(item - placed.first_item, context),
+                Track::Main => placed.batch.start(item - placed.first_item, context),
                 Track::Release => match context.take_release() {
                     Some(release) => release.start(context),
                     None => Started::Returned(context),
@@ -164,22 +154,38 @@ impl Run {
                 }
             };
             let ending = self.end_track(&mut context, span);
-            if !receipt.may_have_next_item {
+            now = self.go_to_next_item(receipt, &mut context.cursor, ending);
+            if now.is_none() {
                 return Done::Track(context.cursor, ending);
             }
-            let (mut leaves, mut has_next) = (false, false);
-            self.between_jobs(receipt.request.lane, |state, is_one_too_many| {
-                ending.record(state, &mut context.cursor);
-                leaves = is_one_too_many;
-                match leaves {
-                    true => state.job_done(receipt),
-                    false => has_next = state.claim_next_item(receipt, &mut context.cursor),
-                }
-            });
-            if !has_next {
-                return if leaves { Done::Leave } else { Done::Nothing };
-            }
         }
+    }
+
+    /// Records the ending and moves the cursor to the batch's next item, if that is all there is to
+    /// do, and returns the time. Otherwise it does neither.
+    #[inline]
+    fn go_to_next_item(
+        &self,
+        receipt: Receipt,
+        cursor: &mut Cursor,
+        ending: Ending,
+    ) -> Option<Nanos> {
+        if !receipt.may_have_next_item {
+            return None;
+        }
+        let lane = receipt.request.lane;
+        let mut state = self.lock_queue.lock_between_jobs(lane, &self.state);
+        let now = self.elapsed();
+        if !state.advance_within_collection(now, cursor.item)
+            || self.is_one_worker_too_many(&state, lane)
+        {
+            return None;
+        }
+        let next = state.claim_next_item(receipt, cursor)?;
+        ending.record(&mut state, cursor);
+        cursor.item = next;
+        state.begin_track(cursor);
+        Some(now)
     }
 
     fn resume(self: &Arc<Self>, task: Arc<Task>) -> Done {
@@ -216,11 +222,11 @@ impl Run {
             return Ending::Track;
         };
         // The end comes first, so that a slow subscriber is not mistaken for the client's `Drop`.
-        context.update(|state, cursor| {
+        let now = context.update_position(|state, cursor| {
             state.schedule.sink_given(LOG, Importance::Routine);
             state.end(cursor);
         });
-        subscriber.close(span);
+        subscriber.close(now, span);
         Ending::SpanClosed
     }
 
@@ -244,7 +250,7 @@ fn record(state: &mut State, done: Done) -> Option<Cursor> {
         }
         Done::Pending(task, suspended) => task.suspend(suspended, state),
         Done::Delivered(sink, importance) => state.delivered(sink, importance),
-        Done::Nothing | Done::Leave => {}
+        Done::Nothing => {}
     }
     None
 }

@@ -8,7 +8,7 @@ use tokio::task::AbortHandle;
 
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::foundation::sync::now;
 use crate::foundation::time::deadline_after;
 use crate::pool::timeout_at;

@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 use tokio::task::JoinError;
 
 use crate::api::BoundedShutdown;
-use crate::engine::plan::batch::Body;
+use crate::engine::plan::body::Body;
 use crate::engine::run::StepContext;
 use crate::foundation::sync::Mutex;
 use crate::report::StuckAt;

@@ -10,9 +10,10 @@ use tokio::task::{JoinError, JoinHandle};
 use super::join::{Joined, Shared, Tasks, read_result, release_step, wait};
 use crate::api::BoundedTeardown;
 use crate::engine::plan::Plan;
-use crate::engine::plan::batch::{Batch, Client, Started};
+use crate::engine::plan::batch::Batch;
+use crate::engine::plan::body::{Body, Started};
+use crate::engine::plan::client_list::TrackCode;
 use crate::engine::run::StepContext;
-use crate::foundation::slots::Slots;
 use crate::foundation::sync::Mutex;
 use crate::foundation::unwind::catch;
 use crate::step::kind::{StepKind, StepSet};
@@ -24,43 +25,63 @@ use crate::step::value::StepValue;
 /// Its panic or `Err` is in the report. A task that was already aborted or awaited has completed.
 impl<T: StepValue + Send + 'static> BoundedTeardown for JoinHandle<T> {
     fn into_plan(self) -> Plan {
-        let shared = Shared::new(self);
-        let release = release_step(Arc::clone(&shared), T::into_outcome);
         let steps = StepSet::of(&[StepKind::AwaitTermination, StepKind::Release]);
         let batch = Batch {
             is_async: true,
-            releases: Mutex::new(Slots::One(Some(release))),
-            ..Batch::new(steps, iter::once(AwaitedTask(shared)))
+            ..Batch::with_code(steps, AwaitTask, iter::once(Handle::Whole(self)))
         };
         Plan::of_batch("task", batch)
     }
 }
 
-struct AwaitedTask<T>(Arc<Mutex<Shared<JoinHandle<T>>>>);
+/// Most tasks have ended by their turn, and then need neither a future nor a release.
+enum Handle<T> {
+    Whole(JoinHandle<T>),
+    SharedWithRelease(Arc<Mutex<Shared<JoinHandle<T>>>>),
+}
 
 /// It never runs the release itself. The wait ends only when the task has, which leaves nothing to
 /// abort, or at a give-up, which starts the release on another track.
-impl<T: StepValue + Send + 'static> Client for AwaitedTask<T> {
-    fn start(self, mut context: StepContext) -> Started {
-        // Most tasks have ended by their turn, and then need no future.
-        let mut shared = self.0.lock();
-        let polled = match shared.awaited() {
-            Some(task) if task.is_finished() => {
-                shared.poll_as_wait(&mut Context::from_waker(Waker::noop()))
+struct AwaitTask;
+
+impl<T: StepValue + Send + 'static> TrackCode<Handle<T>> for AwaitTask {
+    fn start(&self, handle: Handle<T>, mut context: Box<StepContext>) -> Started {
+        let shared = match handle {
+            Handle::Whole(mut task) => {
+                match poll_handle(&mut task, &mut Context::from_waker(Waker::noop())) {
+                    Poll::Ready(joined) => {
+                        read_result(joined.result, T::into_outcome, &mut context);
+                        return Started::Returned(context);
+                    }
+                    // It has ended, but this thread has used up its budget of polls with tokio.
+                    Poll::Pending => Shared::new(task),
+                }
             }
-            _ => Poll::Pending,
+            Handle::SharedWithRelease(shared) => shared,
         };
-        drop(shared);
-        if let Poll::Ready(joined) = polled {
-            read_result(joined.result, T::into_outcome, &mut context);
-            return Started::Returned(context);
-        }
         Started::Async(Box::pin(async move {
             context
-                .run_body(|context| Box::pin(wait(self.0, T::into_outcome, context)))
+                .run_body(|context| Box::pin(wait(shared, T::into_outcome, context)))
                 .await;
             context
         }))
+    }
+
+    fn is_same(&self, _: &Self) -> bool {
+        true
+    }
+
+    fn needs_release_made(&self, handle: &Handle<T>) -> bool {
+        matches!(handle, Handle::Whole(task) if !task.is_finished())
+    }
+
+    fn make_release(&self, handle: Handle<T>) -> (Handle<T>, Option<Body>) {
+        let Handle::Whole(task) = handle else {
+            return (handle, None);
+        };
+        let shared = Shared::new(task);
+        let release = release_step(Arc::clone(&shared), T::into_outcome);
+        (Handle::SharedWithRelease(shared), Some(release))
     }
 }
 
