@@ -55,11 +55,12 @@ impl Handover {
 
     /// The report of a teardown that has ended without `run_async` having come for it.
     pub(super) fn unclaimed_report(&self) -> Option<Report> {
-        let teardown = self.take_started()?;
-        let report = teardown.is_finished().then(|| teardown.run.wait());
-        *self.slot.lock() = Slot::Started(teardown);
-        self.started.notify();
-        report
+        // The teardown stays in its slot, since each of the last message's writers asks at once.
+        let run = match &*self.slot.lock() {
+            Slot::Started(teardown) => teardown.run.clone(),
+            Slot::NotStarted(_) | Slot::Empty => return None,
+        };
+        run.is_finished().then(|| run.wait())
     }
 
     fn take_started(&self) -> Option<Teardown> {
@@ -72,5 +73,25 @@ impl Handover {
     fn take_if(&self, wanted: impl FnOnce(&Slot) -> bool) -> Option<Slot> {
         let mut slot = self.slot.lock();
         wanted(&slot).then(|| mem::replace(&mut *slot, Slot::Empty))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+    use crate::api::{BoundedShutdown, BoundedTeardown};
+
+    #[test]
+    fn threads_that_ask_at_once_all_get_the_unclaimed_report() {
+        let handover = Handover::new(|| {
+            let teardown = BoundedShutdown::new("idle").start_teardown();
+            teardown.run.wait_without_report();
+            teardown
+        });
+        handover.start();
+        let ask = || assert!((0..20_000).all(|_| handover.unclaimed_report().is_some()));
+        thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(ask))));
     }
 }
