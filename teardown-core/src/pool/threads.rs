@@ -34,6 +34,8 @@ pub(crate) fn current_worker() -> Option<&'static WorkerName> {
 pub(crate) struct Pool {
     state: Mutex<State>,
     wake_clock: Condvar,
+    /// Notified when the OS has answered about the clock thread.
+    clock_answered: Condvar,
 }
 
 type Locked<'a> = MutexGuard<'a, State>;
@@ -43,6 +45,7 @@ impl Pool {
         Self {
             state: Mutex::new(State::new()),
             wake_clock: Condvar::new(),
+            clock_answered: Condvar::new(),
         }
     }
 
@@ -63,16 +66,27 @@ impl Pool {
         drop(alarm);
     }
 
+    /// Starts a worker if the pool has no thread, so that it gets going while its work is laid out.
+    pub(crate) fn expect_work(&'static self) {
+        let state = self.state.lock();
+        let has_no_thread = state.clock == ClockThread::Absent && state.free + state.starting == 0;
+        if has_no_thread && state.may_spawn() {
+            drop(self.add_worker(state));
+        }
+    }
+
     /// Wakes or starts the threads that the queued requests and alarms need.
     pub(crate) fn dispatch(&'static self) {
         let mut state = self.state.lock();
         if state.clock == ClockThread::Absent && state.next_duty().is_some() && state.may_spawn() {
             // One worker from here saves waiting for the clock thread to start. More could keep
             // the caller past its deadline.
-            state = match state.starting == 0 && state.lacks_workers() {
-                true => self.add_worker_and_clock(state),
-                false => self.add_clock(state).0,
-            };
+            if state.starting == 0 && state.lacks_workers() {
+                state = self.add_worker(state).0;
+            }
+            if state.clock == ClockThread::Absent {
+                state = self.add_clock(state).0;
+            }
         }
         let (worker, wakes_clock) = (state.worker_to_wake(), state.clock_must_wake());
         drop(state);
@@ -113,8 +127,11 @@ impl Pool {
     pub(crate) fn is_starved(&'static self) -> bool {
         let mut state = self.state.lock();
         // A thread that was given just now shows that the OS gives them, so a burst of callers
-        // leaves the asking to the clock thread.
-        let given = state.starting.saturating_sub(state.unanswered);
+        // leaves the asking to the clock thread. Without that one, it may not become a worker.
+        let given = match state.has_clock() {
+            true => state.starting.saturating_sub(state.unanswered),
+            false => 0,
+        };
         if (given > 0 && state.retry_at.is_none()) || state.workers_wanted() <= state.free + given {
             return false;
         }
@@ -128,10 +145,12 @@ impl Pool {
     fn add_clock<'a>(&'static self, mut state: Locked<'a>) -> (Locked<'a>, io::Result<()>) {
         state.clock = ClockThread::Requested;
         drop(state);
-        let spawned = self.spawn_clock();
+        let life = move || self.keep_time(self.state.lock());
+        let spawned = spawn("teardown-clock".to_owned(), life);
 
         let mut state = self.state.lock();
         state.record_clock(spawned.is_ok());
+        self.clock_answered.notify_all();
         (state, spawned)
     }
 
@@ -142,7 +161,8 @@ impl Pool {
         let reads_limit = state.max_workers.is_none() && state.busy > FEW_WORKERS;
         drop(state);
         let max_workers = reads_limit.then(workers_with_room);
-        let spawned = self.spawn_worker(name, None);
+        let life = move || self.work_or_keep_time(name);
+        let spawned = spawn_with_stack(name.as_str().to_owned(), worker_stack_size(), life);
 
         let mut state = self.state.lock();
         state.max_workers = state.max_workers.or(max_workers);
@@ -155,47 +175,26 @@ impl Pool {
         (state, spawned)
     }
 
-    /// Lets go of the lock meanwhile. The worker is asked for first, so that it gets going while the
-    /// OS makes the other thread. If that one is refused, the first keeps the time instead.
-    fn add_worker_and_clock<'a>(&'static self, mut state: Locked<'a>) -> Locked<'a> {
-        state.clock = ClockThread::Requested;
-        let name = state.expect_worker();
-        drop(state);
-        let answer = Arc::new(Mutex::new(false));
-        let mut first_keeps_time = answer.lock();
-        let has_first = self.spawn_worker(name, Some(Arc::clone(&answer))).is_ok();
-        let has_second = self.spawn_clock().is_ok();
-        *first_keeps_time = !has_second;
-        drop(first_keeps_time);
-
+    /// The life of a thread that was started as a worker. It keeps the time instead if the OS gives
+    /// no other thread for that.
+    fn work_or_keep_time(&'static self, name: &'static WorkerName) {
+        name.take_over();
         let mut state = self.state.lock();
-        state.record_clock(has_first || has_second);
-        state.record_worker(has_first && has_second);
-        // A thread that keeps the time under a worker's name does not give that back.
-        state.unused_names.extend((!has_first).then_some(name));
-        state
-    }
-
-    fn spawn_clock(&'static self) -> io::Result<()> {
-        spawn("teardown-clock".to_owned(), move || self.keep_time())
-    }
-
-    /// `keeps_time` is locked until it is known.
-    fn spawn_worker(
-        &'static self,
-        name: &'static WorkerName,
-        keeps_time: Option<Arc<Mutex<bool>>>,
-    ) -> io::Result<()> {
-        let life = move || match keeps_time.is_some_and(|answer| *answer.lock()) {
-            true => self.keep_time(),
-            false => self.work(name),
-        };
-        spawn_with_stack(name.as_str().to_owned(), worker_stack_size(), life)
+        while state.clock == ClockThread::Requested {
+            state = self.clock_answered.wait(state);
+        }
+        if state.clock == ClockThread::Absent {
+            state = self.add_clock(state).0;
+        }
+        state.starting -= 1;
+        match state.has_clock() {
+            true => self.work(state, name),
+            false => self.keep_time(state),
+        }
     }
 
     /// The life of the clock thread. It runs no client code, so it cannot get stuck.
-    fn keep_time(&'static self) {
-        let mut state = self.state.lock();
+    fn keep_time(&'static self, mut state: Locked<'static>) {
         let mut exit_at = None;
         loop {
             state.clock = ClockThread::Awake;
@@ -233,12 +232,9 @@ impl Pool {
     }
 
     /// The life of a worker.
-    fn work(&'static self, name: &'static WorkerName) {
+    fn work(&'static self, mut state: Locked<'static>, name: &'static WorkerName) {
         CURRENT.with(|current| current.set(Some(name)));
-        name.take_over();
         let wake = Arc::new(Condvar::new());
-        let mut state = self.state.lock();
-        state.starting -= 1;
         state.free += 1;
         let mut exit_at = None;
         loop {

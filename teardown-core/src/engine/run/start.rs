@@ -64,6 +64,10 @@ impl Run {
     }
 
     fn launch(mut plan: Plan, started: Instant, purpose: Purpose) -> RunHandle {
+        let pool = pool();
+        if plan.has_content() {
+            pool.expect_work();
+        }
         let (name, is_late_plan) = (plan.name.clone(), matches!(purpose, Purpose::LatePlan(_)));
         let outermost = || Scope::outermost(EntryPath::root(name.clone()));
         let (mut scope, already_spent, most) = match purpose {
@@ -98,7 +102,7 @@ impl Run {
 
         let run = Arc::new_cyclic(|run| Self {
             started,
-            pool: pool(),
+            pool,
             subscriber,
             stopped_by_signal,
             follows_tokio_clock: tokio_clock.is_some(),
