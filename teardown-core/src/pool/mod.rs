@@ -3,6 +3,7 @@
 //! tokio can do neither job. One blocked step can stall its timer, its blocking pool stops at 512
 //! threads, and a runtime's drop waits for that pool.
 
+mod clock;
 mod hand_over;
 mod process;
 mod request;

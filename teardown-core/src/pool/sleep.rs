@@ -52,8 +52,7 @@ impl Alarm for WakeAlarm {
 /// For a future that is about to wait for an alarm. While the OS refuses the clock thread, being
 /// polled again is the only way left to notice the time.
 pub(crate) fn poll_again_without_clock(cx: &Context<'_>) {
-    if !pool().keeps_time() {
-        pool().dispatch();
+    if !pool().ask_for_clock() {
         yield_now();
         cx.waker().wake_by_ref();
     }

@@ -23,6 +23,10 @@ pub(crate) struct AlarmKey(pub(super) Instant, pub(super) u64);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum ClockThread {
     Absent,
+    /// The first worker is starting, and will ask for it before it runs anything.
+    LeftToWorker,
+    /// A caller keeps the time for a moment, and will ask for it if it is still needed then.
+    LeftToCaller,
     /// The OS has been asked for it, and has not answered.
     Requested,
     Awake,
@@ -35,8 +39,8 @@ pub(super) enum ClockThread {
 /// - Every worker is counted in exactly one of `starting`, `free` and `busy`.
 /// - Those in `asleep` are free. A free worker that is not there looks for a request before it
 ///   sleeps or exits, under this lock, so no request counts on a worker that has gone.
-/// - A new thread becomes a worker only while the clock thread exists, so if the OS gives just one,
-///   that one keeps the time.
+/// - A new thread becomes a worker only while the clock thread or a caller keeps the time, so if the
+///   OS gives just one and nobody waits, that one keeps it.
 pub(super) struct State {
     pub(super) requests: Requests,
     pub(super) starting: usize,
@@ -203,7 +207,19 @@ impl State {
     }
 
     pub(super) fn has_clock(&self) -> bool {
-        !matches!(self.clock, ClockThread::Absent | ClockThread::Requested)
+        matches!(self.clock, ClockThread::Awake | ClockThread::Asleep(_))
+    }
+
+    /// Whether there is no clock thread, and the OS has not been asked for one.
+    pub(super) fn lacks_clock(&self) -> bool {
+        !self.has_clock() && self.clock != ClockThread::Requested
+    }
+
+    /// Makes it the next dispatch's task to ask for the clock thread, if that was left to another.
+    pub(super) fn stop_putting_off_clock(&mut self) {
+        if self.lacks_clock() {
+            self.clock = ClockThread::Absent;
+        }
     }
 
     /// When the clock thread next has something to do.

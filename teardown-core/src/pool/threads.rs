@@ -1,21 +1,19 @@
-//! Starts, runs and ends the pool's threads.
+//! Starts the threads that the pool needs, and runs and ends its workers.
 
 use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::request::{Request, Service};
-use super::state::{Alarm, AlarmKey, ClockThread, State};
-use crate::foundation::sync::{
-    Condvar, Mutex, MutexGuard, now, spawn, spawn_with_stack, thread_local,
-};
+use super::state::{ClockThread, State};
+use crate::foundation::sync::{Condvar, Mutex, MutexGuard, now, spawn_with_stack, thread_local};
 use crate::foundation::thread_limits::{worker_stack_size, workers_with_room};
 use crate::foundation::unwind::contain;
 use crate::report::WorkerName;
 
 /// How long a thread with nothing to do stays.
-const LINGER: Duration = Duration::from_millis(300);
+pub(super) const LINGER: Duration = Duration::from_millis(300);
 /// Any system has room for this many workers.
 const FEW_WORKERS: usize = 128;
 
@@ -32,13 +30,13 @@ pub(crate) fn current_worker() -> Option<&'static WorkerName> {
 /// The methods that queue a request or an alarm take only the pool's own lock, so they may be called
 /// under another. Follow them with [`dispatch`](Self::dispatch), under none.
 pub(crate) struct Pool {
-    state: Mutex<State>,
-    wake_clock: Condvar,
+    pub(super) state: Mutex<State>,
+    pub(super) wake_clock: Condvar,
     /// Notified when the OS has answered about the clock thread.
-    clock_answered: Condvar,
+    pub(super) clock_answered: Condvar,
 }
 
-type Locked<'a> = MutexGuard<'a, State>;
+pub(super) type Locked<'a> = MutexGuard<'a, State>;
 
 impl Pool {
     pub(super) fn new() -> Self {
@@ -54,37 +52,33 @@ impl Pool {
         self.state.lock().requests.push(service, request, count);
     }
 
-    pub(crate) fn set_alarm(&self, at: Instant, alarm: Arc<dyn Alarm>) -> AlarmKey {
+    /// Starts the first threads if the pool has none, so that they get going while their work is
+    /// laid out. The clock thread is put off if the caller is likely to block in `close`.
+    pub(crate) fn expect_work(&'static self, may_block: bool) {
         let mut state = self.state.lock();
-        let key = AlarmKey(at, state.next_number());
-        state.alarms.insert(key, alarm);
-        key
-    }
-
-    pub(crate) fn cancel_alarm(&self, key: AlarmKey) {
-        let alarm = self.state.lock().alarms.remove(&key);
-        drop(alarm);
-    }
-
-    /// Starts a worker if the pool has no thread, so that it gets going while its work is laid out.
-    pub(crate) fn expect_work(&'static self) {
-        let state = self.state.lock();
         let has_no_thread = state.clock == ClockThread::Absent && state.free + state.starting == 0;
         if has_no_thread && state.may_spawn() {
-            drop(self.add_worker(state));
+            state.clock = ClockThread::LeftToWorker;
+            let (state, spawned) = self.add_worker(state);
+            if state.lacks_clock() && (spawned.is_err() || !may_block) {
+                drop(self.add_clock(state));
+            }
         }
     }
 
     /// Wakes or starts the threads that the queued requests and alarms need.
     pub(crate) fn dispatch(&'static self) {
         let mut state = self.state.lock();
+        if state.lacks_clock() && state.lacks_workers() {
+            state.stop_putting_off_clock();
+        }
         if state.clock == ClockThread::Absent && state.next_duty().is_some() && state.may_spawn() {
             // One worker from here saves waiting for the clock thread to start. More could keep
             // the caller past its deadline.
             if state.starting == 0 && state.lacks_workers() {
                 state = self.add_worker(state).0;
             }
-            if state.clock == ClockThread::Absent {
+            if state.lacks_clock() {
                 state = self.add_clock(state).0;
             }
         }
@@ -105,18 +99,13 @@ impl Pool {
         let mut state = self.state.lock();
         state.standby = state.standby.max(workers);
         let mut spawned = Ok(());
-        if state.clock == ClockThread::Absent {
+        if state.lacks_clock() {
             (state, spawned) = self.add_clock(state);
         }
         while spawned.is_ok() && state.free + state.starting < workers {
             (state, spawned) = self.add_worker(state);
         }
         spawned
-    }
-
-    /// False while alarms would not ring. Whoever waits must then keep the time itself.
-    pub(crate) fn keeps_time(&self) -> bool {
-        self.state.lock().has_clock()
     }
 
     pub(super) fn is_exhausted(&self) -> bool {
@@ -135,28 +124,18 @@ impl Pool {
         if (given > 0 && state.retry_at.is_none()) || state.workers_wanted() <= state.free + given {
             return false;
         }
-        if state.clock == ClockThread::Absent {
+        if state.lacks_clock() {
             state = self.add_clock(state).0;
         }
         state.clock == ClockThread::Absent || self.add_worker(state).1.is_err()
     }
 
-    /// Lets go of the lock meanwhile.
-    fn add_clock<'a>(&'static self, mut state: Locked<'a>) -> (Locked<'a>, io::Result<()>) {
-        state.clock = ClockThread::Requested;
-        drop(state);
-        let life = move || self.keep_time(self.state.lock());
-        let spawned = spawn("teardown-clock".to_owned(), life);
-
-        let mut state = self.state.lock();
-        state.record_clock(spawned.is_ok());
-        self.clock_answered.notify_all();
-        (state, spawned)
-    }
-
     /// Lets go of the lock meanwhile. The thread's closure holds no request, so a refusal drops no
     /// client.
-    fn add_worker<'a>(&'static self, mut state: Locked<'a>) -> (Locked<'a>, io::Result<()>) {
+    pub(super) fn add_worker<'a>(
+        &'static self,
+        mut state: Locked<'a>,
+    ) -> (Locked<'a>, io::Result<()>) {
         let name = state.expect_worker();
         let reads_limit = state.max_workers.is_none() && state.busy > FEW_WORKERS;
         drop(state);
@@ -183,51 +162,13 @@ impl Pool {
         while state.clock == ClockThread::Requested {
             state = self.clock_answered.wait(state);
         }
-        if state.clock == ClockThread::Absent {
+        if state.lacks_clock() && state.clock != ClockThread::LeftToCaller {
             state = self.add_clock(state).0;
         }
         state.starting -= 1;
-        match state.has_clock() {
-            true => self.work(state, name),
-            false => self.keep_time(state),
-        }
-    }
-
-    /// The life of the clock thread. It runs no client code, so it cannot get stuck.
-    fn keep_time(&'static self, mut state: Locked<'static>) {
-        let mut exit_at = None;
-        loop {
-            state.clock = ClockThread::Awake;
-            // The alarms that are due and one new worker take turns, so neither starves the other.
-            let began = now();
-            while let Some(due) = state
-                .alarms
-                .first_entry()
-                .filter(|due| due.key().0 <= began)
-            {
-                let alarm = due.remove();
-                drop(state);
-                contain(|| alarm.ring());
-                state = self.state.lock();
-            }
-            if state.lacks_workers() && state.may_spawn() {
-                state = self.add_worker(state).0;
-                continue;
-            }
-
-            // It wakes every so often, so that cancelling an alarm need not wake it.
-            let soon = now() + LINGER;
-            let wake_at = match state.next_duty() {
-                Some(duty) => {
-                    exit_at = None;
-                    Some(duty.min(soon))
-                }
-                None if state.standby > 0 => None,
-                None if now() < *exit_at.get_or_insert(soon) => exit_at,
-                None => return state.clock = ClockThread::Absent,
-            };
-            state.clock = ClockThread::Asleep(wake_at);
-            state = self.wake_clock.wait_until_or_notified(state, wake_at);
+        match state.clock {
+            ClockThread::Absent => self.keep_time(state),
+            _ => self.work(state, name),
         }
     }
 

@@ -4,6 +4,7 @@ use shuttle::thread;
 
 use super::sync::{advance, until_quiet};
 use super::{Latch, check};
+use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::pool::pool;
 
 fn run_a_job() {
@@ -30,5 +31,37 @@ fn jobs_that_race_to_start_the_pool_all_run() {
         let other = thread::spawn(run_a_job);
         run_a_job();
         other.join().unwrap();
+    });
+}
+
+#[test]
+fn a_job_runs_while_the_caller_that_keeps_the_time_waits_for_it() {
+    check(|| {
+        let done = Latch::default();
+        let client = BoundedShutdown::new("client").shutdown(done.waiter());
+        let caller = thread::spawn(move || client.start_teardown().close());
+        pool().run(move || done.open());
+        assert!(caller.join().unwrap().is_clean());
+    });
+}
+
+#[test]
+fn a_deadline_that_nobody_awaits_holds_after_another_caller_kept_the_time() {
+    const TIMEOUT: Duration = Duration::from_secs(10);
+    check(|| {
+        let quick = BoundedShutdown::new("quick").shutdown(|| ());
+        let caller = thread::spawn(move || quick.start_teardown().close());
+        let (step, released) = (Latch::default(), Latch::default());
+        let release = released.clone();
+        let unwatched = BoundedShutdown::new("stuck")
+            .shutdown(step.waiter())
+            .release(move || release.open())
+            .timeout(TIMEOUT)
+            .start_teardown();
+        advance(TIMEOUT);
+        released.wait();
+        step.open();
+        assert!(unwatched.close().was_incomplete());
+        caller.join().unwrap();
     });
 }

@@ -9,7 +9,7 @@ use super::Run;
 use super::state::State;
 use crate::engine::events::TeardownEvent;
 use crate::engine::tokio::{RuntimeProbe, waiting_would_stall};
-use crate::foundation::sync::now;
+use crate::foundation::sync::{MutexGuard, now};
 use crate::foundation::time::instant_at;
 use crate::pool::{Lane, RETRY, Request, Share, poll_again_without_clock};
 use crate::report::{Progress, Report};
@@ -116,14 +116,11 @@ impl RunHandle {
                 run.state.lock().inspections.probe_of_caller = Some(probe);
             }
         }
-        let ask_for_clock = || {
-            let is_alone = !run.pool.keeps_time();
-            if is_alone {
-                run.pool.dispatch();
-            }
-            is_alone
-        };
-        self.wait_while(ask_for_clock, result)
+        run.pool.keep_time_on_caller(|until| {
+            let state = self.sleep(run.state.lock(), Some(until));
+            run.update_locked(state, |_| ());
+        });
+        self.wait_while(|| !run.pool.ask_for_clock(), result)
     }
 
     /// `attend` says whether it must be called again shortly.
@@ -131,18 +128,27 @@ impl RunHandle {
         let run = self.run();
         loop {
             let retry = attend().then(|| now() + RETRY);
-            let mut state = run.state.lock();
-            if !state.is_finished {
-                // Waking for the deadline itself is quicker than being woken by the clock thread.
-                let deadline = state.next_deadline().map(|at| instant_at(run.started, at));
-                let until = deadline.into_iter().chain(retry).min();
-                state = run.finished.wait_until_or_notified(state, until);
-            }
+            let state = self.sleep(run.state.lock(), retry);
             if let Some(result) = result(&state) {
                 return result;
             }
             run.update_locked(state, |_| ());
         }
+    }
+
+    /// Returns when the teardown finishes or is due to change, and at `until` if not sooner.
+    fn sleep<'a>(
+        &self,
+        mut state: MutexGuard<'a, State>,
+        until: Option<Instant>,
+    ) -> MutexGuard<'a, State> {
+        if state.is_finished {
+            return state;
+        }
+        // Waking for the deadline itself is quicker than being woken by the clock thread.
+        let run = self.run();
+        let deadline = state.next_deadline().map(|at| instant_at(run.started, at));
+        (run.finished).wait_until_or_notified(state, deadline.into_iter().chain(until).min())
     }
 }
 

@@ -12,7 +12,7 @@ use super::placed_batch::Scope;
 use super::state::{Setup, State};
 use crate::engine::events::{ListenerSink, LogSink, Sink, Subscriber};
 use crate::engine::plan::{Member, Options, Plan};
-use crate::engine::tokio::TokioClock;
+use crate::engine::tokio::{TokioClock, is_inside_runtime};
 use crate::foundation::sync::{Condvar, Mutex, now};
 use crate::foundation::time;
 use crate::pool::pool;
@@ -66,7 +66,7 @@ impl Run {
     fn launch(mut plan: Plan, started: Instant, purpose: Purpose) -> RunHandle {
         let pool = pool();
         if plan.has_content() {
-            pool.expect_work();
+            pool.expect_work(!is_inside_runtime());
         }
         let (name, is_late_plan) = (plan.name.clone(), matches!(purpose, Purpose::LatePlan(_)));
         let outermost = || Scope::outermost(EntryPath::root(name.clone()));
