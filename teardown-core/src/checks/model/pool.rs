@@ -62,6 +62,7 @@ fn a_deadline_that_nobody_awaits_holds_after_another_caller_kept_the_time() {
         released.wait();
         step.open();
         assert!(unwatched.close().was_incomplete());
-        caller.join().unwrap();
+        // The clock may have moved past its deadline too.
+        _ = caller.join().unwrap();
     });
 }
