@@ -71,6 +71,14 @@ impl Pool {
         (state, spawned)
     }
 
+    /// Waits while another thread is asking the OS for the clock thread.
+    pub(super) fn await_answer_about_clock<'a>(&self, mut state: Locked<'a>) -> Locked<'a> {
+        while state.clock == ClockThread::Requested {
+            state = self.clock_answered.wait(state);
+        }
+        state
+    }
+
     /// The life of the clock thread. It runs no client code, so it cannot get stuck.
     pub(super) fn keep_time(&'static self, mut state: Locked<'static>) {
         let mut exit_at = None;

@@ -115,6 +115,10 @@ impl Pool {
     /// Whether requests wait because no worker is free and the OS, asked now, gives no thread.
     pub(crate) fn is_starved(&'static self) -> bool {
         let mut state = self.state.lock();
+        if state.workers_wanted() > state.free && state.lacks_clock() {
+            state = self.add_clock(state).0;
+        }
+        state = self.await_answer_about_clock(state);
         // A thread that was given just now shows that the OS gives them, so a burst of callers
         // leaves the asking to the clock thread. Without that one, it may not become a worker.
         let given = match state.has_clock() {
@@ -124,10 +128,7 @@ impl Pool {
         if (given > 0 && state.retry_at.is_none()) || state.workers_wanted() <= state.free + given {
             return false;
         }
-        if state.lacks_clock() {
-            state = self.add_clock(state).0;
-        }
-        state.clock == ClockThread::Absent || self.add_worker(state).1.is_err()
+        !state.has_clock() || self.add_worker(state).1.is_err()
     }
 
     /// Lets go of the lock meanwhile. The thread's closure holds no request, so a refusal drops no
@@ -158,10 +159,7 @@ impl Pool {
     /// no other thread for that.
     fn work_or_keep_time(&'static self, name: &'static WorkerName) {
         name.take_over();
-        let mut state = self.state.lock();
-        while state.clock == ClockThread::Requested {
-            state = self.clock_answered.wait(state);
-        }
+        let mut state = self.await_answer_about_clock(self.state.lock());
         if state.lacks_clock() && state.clock != ClockThread::LeftToCaller {
             state = self.add_clock(state).0;
         }
