@@ -113,7 +113,9 @@ impl SpanCost {
 
     /// `cost` is how much of the call's time a step had to wait for.
     pub(crate) fn end_call(&mut self, began: Nanos, cost: Nanos) {
-        if let Some(position) = self.under_way.iter().rposition(|&it| it == began) {
+        if self.under_way.last() == Some(&began) {
+            self.under_way.pop();
+        } else if let Some(position) = self.under_way.iter().rposition(|&it| it == began) {
             self.under_way.remove(position);
         }
         self.in_all_calls += cost;

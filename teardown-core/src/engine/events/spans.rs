@@ -115,19 +115,20 @@ impl Subscriber {
 
     /// Opens and enters the span for an entry's steps. Without a path it enters the teardown's.
     /// `now`, here and below, is a fresh reading of the time since the teardown's start.
+    #[inline]
     pub(crate) fn open(
         &self,
         now: Nanos,
         path: impl FnOnce() -> Option<EntryPath>,
     ) -> Option<SafeSpan> {
-        if !self.holds_a_span {
-            return None;
+        let mut opened = None;
+        if self.holds_a_span {
+            self.call_if_bearable(now, |root| {
+                self.make_span(&mut opened, root, path);
+                opened.iter_mut().for_each(SafeSpan::enter);
+            });
         }
-        self.call_if_bearable(now, |root| {
-            let mut span = self.span_under(root, path)?;
-            span.enter();
-            Some(span)
-        })?
+        opened
     }
 
     pub(crate) fn enter(&self, span: &mut SafeSpan) {
@@ -140,20 +141,20 @@ impl Subscriber {
         }
     }
 
-    pub(crate) fn close(&self, now: Nanos, mut span: SafeSpan) {
+    pub(crate) fn close(&self, now: Nanos, span: &mut Option<SafeSpan>) {
         self.call_without_root(now, || {
-            span.exit();
-            drop(span);
+            span.iter_mut().for_each(SafeSpan::exit);
+            drop(span.take());
         });
     }
 
     /// Once the teardown has finished, swaps the span of a step that runs on for one with no
     /// parent, so that the caller's span can close. The span must not be entered.
     pub(crate) fn detach(&self, span: &mut Option<SafeSpan>, path: impl FnOnce() -> EntryPath) {
-        if let Some(nested) = span.take_if(|span| span.has_parent && self.state.lock().is_closed) {
-            self.close(self.elapsed(), nested);
-            let open = |_| self.span_under(None, || Some(path()));
-            *span = self.call_if_bearable(self.elapsed(), open).flatten();
+        if span.as_ref().is_some_and(|span| span.has_parent) && self.state.lock().is_closed {
+            self.close(self.elapsed(), span);
+            let open = |_| self.make_span(span, None, || Some(path()));
+            self.call_if_bearable(self.elapsed(), open);
         }
     }
 
@@ -188,35 +189,41 @@ impl Subscriber {
         });
     }
 
-    fn span_under(
+    /// Writes the span in place, since moving it out through each catch of a panic is slow.
+    #[inline]
+    fn make_span(
         &self,
+        made: &mut Option<SafeSpan>,
         root: Option<Arc<Span>>,
         path: impl FnOnce() -> Option<EntryPath>,
-    ) -> Option<SafeSpan> {
+    ) {
         let (parent, has_parent) = (root.as_ref().and_then(|span| span.id()), root.is_some());
-        let own = self.opens_spans.then(path).flatten().and_then(|path| {
-            enabled(catch(|| info_span!(target: TARGET, parent: parent, "entry", %path)).ok()?)
-        });
-        Some(SafeSpan {
-            span: own.map(OwnOrRoot::Own).or(root.map(OwnOrRoot::Root))?,
+        let safe = |span| SafeSpan {
+            span,
             is_entered: false,
             has_parent,
-        })
+        };
+        if let Some(path) = self.opens_spans.then(path).flatten() {
+            contain(|| {
+                let own = info_span!(target: TARGET, parent: parent, "entry", %path);
+                *made = enabled(own).map(OwnOrRoot::Own).map(safe);
+            });
+        }
+        if made.is_none() {
+            *made = root.map(OwnOrRoot::Root).map(safe);
+        }
     }
 
-    fn call_if_bearable<R>(
-        &self,
-        began: Nanos,
-        call: impl FnOnce(Option<Arc<Span>>) -> R,
-    ) -> Option<R> {
+    #[inline]
+    fn call_if_bearable(&self, began: Nanos, call: impl FnOnce(Option<Arc<Span>>)) {
         let mut state = self.state.lock();
         if state.is_opening || !state.cost.is_bearable(began) {
-            return None;
+            return;
         }
         state.cost.begin_call(began);
         let root = state.root.clone();
         drop(state);
-        self.finish_call(began, true, || call(root))
+        self.finish_call(began, true, || call(root));
     }
 
     fn call(&self, costs_steps: bool, call: impl FnOnce(Option<Arc<Span>>)) {
@@ -233,21 +240,15 @@ impl Subscriber {
         self.finish_call(began, true, call);
     }
 
-    /// `None` if the call panicked.
-    fn finish_call<R>(
-        &self,
-        began: Nanos,
-        costs_steps: bool,
-        call: impl FnOnce() -> R,
-    ) -> Option<R> {
-        let result = catch(call).ok();
+    #[inline]
+    fn finish_call(&self, began: Nanos, costs_steps: bool, call: impl FnOnce()) {
+        contain(call);
         let cost = if costs_steps {
             self.elapsed().saturating_sub(began)
         } else {
             0
         };
         self.state.lock().cost.end_call(began, cost);
-        result
     }
 
     fn elapsed(&self) -> Nanos {
@@ -264,6 +265,7 @@ impl Drop for Subscriber {
 }
 
 /// With tracing's `log` feature, a span that was filtered out is disabled and yet not `is_none`.
+#[inline]
 fn enabled(span: Span) -> Option<Span> {
     (!span.is_disabled()).then_some(span)
 }

@@ -153,7 +153,7 @@ impl Run {
                     context
                 }
             };
-            let ending = self.end_track(&mut context, span);
+            let ending = self.end_track(&mut context, &mut span);
             now = self.go_to_next_item(receipt, &mut context.cursor, ending);
             if now.is_none() {
                 return Done::Track(context.cursor, ending);
@@ -198,7 +198,7 @@ impl Run {
             let Poll::Ready(mut context) = task.poll(&mut suspended) else {
                 return self.leave_pending(task, suspended);
             };
-            let ending = self.end_track(&mut context, suspended.span);
+            let ending = self.end_track(&mut context, &mut suspended.span);
             Done::Track(context.cursor, ending)
         })
     }
@@ -213,12 +213,12 @@ impl Run {
 
     /// Everything that the track owned has been dropped.
     #[inline]
-    fn end_track(&self, context: &mut StepContext, span: Option<SafeSpan>) -> Ending {
+    fn end_track(&self, context: &mut StepContext, span: &mut Option<SafeSpan>) -> Ending {
         context.reset();
         if let Some(watch) = &context.cursor.placed.scope.watch {
             watch.leave();
         }
-        let (Some(subscriber), Some(span)) = (&self.subscriber, span) else {
+        let (Some(subscriber), Some(_)) = (&self.subscriber, &span) else {
             return Ending::Track;
         };
         // The end comes first, so that a slow subscriber is not mistaken for the client's `Drop`.
