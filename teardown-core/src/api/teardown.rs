@@ -7,7 +7,6 @@ use std::sync::Weak;
 use std::task::{Context, Poll};
 
 use crate::engine::run::{Run, RunHandle};
-use crate::pool::pool;
 use crate::report::{Progress, Report};
 
 /// A teardown that is under way. [`close`](Self::close) it, or `.await` it in async code.
@@ -81,7 +80,7 @@ impl Teardown {
 
     /// Whether it waits because no worker is free and the OS refuses a thread.
     pub(crate) fn has_no_worker(&self) -> bool {
-        pool().is_starved() && !self.is_finished()
+        self.run.has_no_worker()
     }
 
     pub(crate) fn close_on_caller(self) {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::shared::Shared;
 use crate::api::BoundedTeardown;
 use crate::api::nest::nest;
+use crate::engine::plan::Plan;
 use crate::engine::plan::watch::Watcher;
-use crate::engine::plan::{Member, Plan};
 use crate::foundation::sync::Mutex;
-use crate::report::{ErrorKind, Segment, TeardownError};
+use crate::report::{ErrorKind, TeardownError};
 
 /// The right to have one client open. Dropping it returns it to its [`Reaper`](super::Reaper).
 ///
@@ -50,7 +50,7 @@ impl Slot {
     /// If no worker is free and the OS refuses a thread, the client is closed on this thread, with
     /// no bound, rather than left open.
     pub fn close_eventually(self, name: impl Into<String>, client: impl BoundedTeardown) {
-        let plan = under_name(name.into(), nest(client));
+        let plan = nest(client).into_field_of("Reaper", name.into());
         let teardown = self.watch(plan, true).start_teardown();
         if teardown.has_no_worker() {
             teardown.close_on_caller();
@@ -72,13 +72,6 @@ impl Slot {
             on_fatal_of,
         }))
     }
-}
-
-/// Puts `name` at the start of the plan's paths. Its settings still count as the outermost.
-fn under_name(name: String, plan: Plan) -> Plan {
-    let options = plan.options().cloned().unwrap_or_default();
-    let client = Member::new(Some(Segment::Field(name.into())), plan);
-    Plan::of_members("Reaper", vec![client]).overridden(options)
 }
 
 impl Drop for Slot {

@@ -50,6 +50,8 @@ pub struct Plan {
 #[derive(Default)]
 pub(crate) struct Settings {
     pub(crate) options: Options,
+    /// Goes before each of its paths.
+    pub(crate) field: Option<String>,
     pub(crate) watcher: Option<Arc<dyn Watcher>>,
     pub(crate) subtree: Option<Arc<Subtree>>,
     /// In a lock only so that the code need not be `Sync`.
@@ -119,6 +121,13 @@ impl Plan {
         }
         let own = self.options_mut();
         *own = options.or(mem::take(own));
+        self
+    }
+
+    /// Names the outermost plan as if it were the one field of `owner`.
+    pub(crate) fn into_field_of(mut self, owner: &'static str, field: String) -> Self {
+        self.name = owner.into();
+        self.settings_mut().field = Some(field);
         self
     }
 

@@ -61,6 +61,13 @@ impl Watch {
 /// Puts off a watch's end until it is dropped.
 pub(crate) struct Hold(pub(crate) Arc<Watch>);
 
+impl Hold {
+    pub(crate) fn is_last(&self) -> bool {
+        // Relaxed: asked only before any other thread knows of the watch.
+        self.0.live.load(Ordering::Relaxed) == 1
+    }
+}
+
 impl Drop for Hold {
     fn drop(&mut self) {
         self.0.leave();

@@ -57,6 +57,10 @@ impl RunHandle {
         self.run().state.lock().is_finished
     }
 
+    pub(crate) fn has_no_worker(&self) -> bool {
+        self.run().pool.is_starved() && !self.is_finished()
+    }
+
     pub(crate) fn wait(&self) -> Report {
         self.wait_for(final_report)
     }

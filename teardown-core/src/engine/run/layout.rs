@@ -10,7 +10,7 @@ use crate::engine::plan::batch::BatchKind;
 use crate::engine::plan::watch::{Hold, Watch};
 use crate::engine::plan::{Content, Member, OnGiveUp, Plan, Settings};
 use crate::pool::pool;
-use crate::report::EntryPath;
+use crate::report::{EntryPath, Segment};
 use crate::schedule::{NodeId, NodeSpec, Role, Timing};
 
 /// A plan with more members is a collection rather than a struct.
@@ -155,6 +155,8 @@ impl<'a> Layout<'a> {
         while let Some((parent, members, scope)) = self.unplaced.pop() {
             self.place_members(parent, members, scope);
         }
+        // A watch that counts a client cannot end here, since none has been given to a worker.
+        self.holds.retain(Hold::is_last);
         start(self.state);
         for node in self.interrupted {
             self.state.schedule.interrupt(node);
@@ -167,10 +169,14 @@ impl<'a> Layout<'a> {
     fn apply(&mut self, node: NodeId, settings: Settings, scope: &mut Scope) {
         let Settings {
             mut options,
+            field,
             watcher,
             subtree,
             meanwhile,
         } = settings;
+        if let Some(field) = field {
+            scope.path = scope.path.join(Segment::Field(field.into()));
+        }
         scope.counter = options.counter.take().or(scope.counter.take());
         scope.runtime = scope.runtime.clone().overridden(&mut options);
         scope.on_give_up = options.on_give_up.unwrap_or(scope.on_give_up);
