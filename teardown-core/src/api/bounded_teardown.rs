@@ -54,6 +54,12 @@ pub trait BoundedTeardown: Sized {
     fn teardown_order() -> Order {
         Order::opaque::<Self>()
     }
+
+    /// Not public API. The plan of a numbered collection, if the type can make it in one go.
+    #[doc(hidden)]
+    fn __plan_of_items<I: Iterator<Item = Self>>(_: &'static str, items: I) -> Result<Plan, I> {
+        Err(items)
+    }
 }
 
 impl BoundedTeardown for Plan {

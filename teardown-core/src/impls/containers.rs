@@ -74,7 +74,10 @@ transparent!(
 );
 
 fn sequence<T: BoundedTeardown>(name: &'static str, items: impl IntoIterator<Item = T>) -> Plan {
-    let items = items.into_iter();
+    let items = match T::__plan_of_items(name, items.into_iter()) {
+        Ok(plan) => return plan,
+        Err(items) => items,
+    };
     let mut sequence = Sequence::with_capacity(items.size_hint().0);
     // A plain loop, because adapters would add frames to each level of a recursive type.
     for item in items {

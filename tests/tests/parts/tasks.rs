@@ -94,6 +94,31 @@ fn tasks_that_are_given_up_before_or_during_their_turn_are_all_aborted() {
 }
 
 #[test]
+fn each_handle_in_a_collection_has_its_own_path_and_result() {
+    let runtime = Runtime::new().unwrap();
+    let spawn = |fails| {
+        runtime.spawn(async move {
+            match fails {
+                true => Err(io::Error::other("lost")),
+                false => Ok(()),
+            }
+        })
+    };
+    let (tasks, none) = ([false, true, false].map(spawn), Vec::from([].map(spawn)));
+    let mut group = Group::new();
+    group.add("tasks", tasks);
+    group.add("none", none);
+    let report = group.start_teardown().close();
+    let entries = report.entries();
+    let seen = entries.map(|entry| (entry.path().to_string(), entry.error().is_some()));
+    let expected = [("tasks[0]", false), ("tasks[1]", true), ("tasks[2]", false)];
+    assert_eq!(
+        Vec::from_iter(seen),
+        expected.map(|(path, failed)| (path.to_owned(), failed))
+    );
+}
+
+#[test]
 fn an_abort_handle_aborts_at_once_and_waits_until_the_task_is_gone() {
     let runtime = Runtime::new().unwrap();
     let _entered = runtime.enter();

@@ -25,6 +25,17 @@ impl Sequence {
         }
     }
 
+    /// One whose items are the batch's clients.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn of_batch(batch: Batch) -> Self {
+        let mut sequence = Self::with_capacity(batch.len);
+        if batch.len > 0 {
+            sequence.len = batch.len;
+            sequence.add_batch(batch, 0, None);
+        }
+        sequence
+    }
+
     // Apart from its caller, whose frame is on the stack for each level of a recursive type.
     #[inline(never)]
     pub(crate) fn push(&mut self, mut item: Plan) {
@@ -42,7 +53,10 @@ impl Sequence {
                 return;
             }
         }
-        let mut batch = batch.take();
+        self.add_batch(batch.take(), first, field);
+    }
+
+    fn add_batch(&mut self, mut batch: Batch, first: usize, field: Option<&'static str>) {
         batch.labels = Labels::Indexes { first, field };
         self.members
             .push(Member::new(None, Plan::of_batch("", batch)));

@@ -1,6 +1,5 @@
 //! A service may hold thousands of handles, so this plan is built by hand and not from closures.
 
-use std::iter;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -9,10 +8,10 @@ use tokio::task::{JoinError, JoinHandle};
 
 use super::join::{Joined, Shared, Tasks, read_result, release_step, wait};
 use crate::api::BoundedTeardown;
-use crate::engine::plan::Plan;
 use crate::engine::plan::batch::Batch;
 use crate::engine::plan::body::{Body, Started};
 use crate::engine::plan::client_list::TrackCode;
+use crate::engine::plan::{Plan, Sequence};
 use crate::engine::run::StepContext;
 use crate::foundation::sync::Mutex;
 use crate::foundation::unwind::catch;
@@ -25,12 +24,21 @@ use crate::step::value::StepValue;
 /// Its panic or `Err` is in the report. A task that was already aborted or awaited has completed.
 impl<T: StepValue + Send + 'static> BoundedTeardown for JoinHandle<T> {
     fn into_plan(self) -> Plan {
-        let steps = StepSet::of(&[StepKind::AwaitTermination, StepKind::Release]);
-        let batch = Batch {
-            is_async: true,
-            ..Batch::with_code(steps, AwaitTask, iter::once(Handle::Whole(self)))
-        };
-        Plan::of_batch("task", batch)
+        Plan::of_batch("task", batch_of([self]))
+    }
+
+    fn __plan_of_items<I: Iterator<Item = Self>>(name: &'static str, items: I) -> Result<Plan, I> {
+        Ok(Sequence::of_batch(batch_of(items)).into_plan(name))
+    }
+}
+
+fn batch_of<T: StepValue + Send + 'static>(
+    handles: impl IntoIterator<Item = JoinHandle<T>>,
+) -> Batch {
+    let steps = StepSet::of(&[StepKind::AwaitTermination, StepKind::Release]);
+    Batch {
+        is_async: true,
+        ..Batch::with_code(steps, AwaitTask, handles.into_iter().map(Handle::Whole))
     }
 }
 
