@@ -115,7 +115,7 @@ impl Subscriber {
 
     /// Opens and enters the span for an entry's steps. Without a path it enters the teardown's.
     /// `now`, here and below, is a fresh reading of the time since the teardown's start.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn open(
         &self,
         now: Nanos,

@@ -154,6 +154,7 @@ impl State {
 }
 
 impl Run {
+    #[cold]
     pub(super) fn inspect(self: &Arc<Self>, shows_progress: bool) {
         let targets = self.update(|state| state.inspection_targets(shows_progress));
         let mut found: Vec<_> = targets.iter().map(ask_inspector).collect();

@@ -24,6 +24,7 @@ impl Run {
         self.state.lock().take_entries()
     }
 
+    #[cold]
     pub(super) fn retire(self: &Arc<Self>) {
         let report = self.state.lock().report.clone();
         report.as_ref().map(Report::fetch_entries);

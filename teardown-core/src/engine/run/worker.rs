@@ -88,6 +88,7 @@ impl Run {
         self.lock_queue.has_worker_for(lane) && state.has_quick_jobs(lane)
     }
 
+    // The rarer paths are not inlined here, since this frame lies under every blocked step.
     #[inline]
     fn do_job(self: &Arc<Self>, receipt: Receipt, claim: Claim, throttle: &mut Throttle) -> Done {
         match claim {
@@ -188,6 +189,7 @@ impl Run {
         Some(now)
     }
 
+    #[inline(never)]
     fn resume(self: &Arc<Self>, task: Arc<Task>) -> Done {
         let mut suspended = task.resume();
         if let (Some(subscriber), Some(span)) = (&self.subscriber, &mut suspended.span) {
@@ -203,6 +205,7 @@ impl Run {
         })
     }
 
+    #[inline(never)]
     fn leave_pending(&self, task: Arc<Task>, mut suspended: Suspended) -> Done {
         if let (Some(subscriber), Some(span)) = (&self.subscriber, &mut suspended.span) {
             subscriber.exit(span);
@@ -230,6 +233,7 @@ impl Run {
         Ending::SpanClosed
     }
 
+    #[inline(never)]
     fn deliver(self: &Arc<Self>, delivery: Delivery) -> Done {
         let (sink, importance, ends_hold) = (delivery.id, delivery.importance, delivery.ends_hold);
         delivery.deliver();
