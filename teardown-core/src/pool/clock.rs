@@ -42,17 +42,13 @@ impl Pool {
     /// ring. If not, whoever waits must keep the time itself.
     pub(crate) fn ask_for_clock(&'static self) -> bool {
         let mut state = self.state.lock();
-        if state.has_clock() {
-            return true;
-        }
         state.stop_putting_off_clock();
-        drop(state);
-        self.dispatch();
-        self.keeps_time()
-    }
-
-    pub(super) fn keeps_time(&self) -> bool {
-        self.state.lock().has_clock()
+        if state.lacks_clock() && state.next_duty().is_some() && state.may_spawn() {
+            state = self.add_clock(state).0;
+        }
+        // Another thread may be asking, and no answer yet is not a refusal.
+        let state = self.await_answer_about_clock(state);
+        state.has_clock() || state.next_duty().is_none()
     }
 
     /// Lets go of the lock meanwhile.

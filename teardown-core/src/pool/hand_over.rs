@@ -40,7 +40,7 @@ impl Pool {
     /// Wakes a task from a worker, because an executor's waker may block. If no worker can be had,
     /// the clock thread takes that risk, since the task would otherwise miss its deadline.
     pub(crate) fn wake(&'static self, waker: Waker) {
-        if current_worker().is_some() || !self.keeps_time() {
+        if current_worker().is_some() || self.state.lock().is_clock_refused() {
             return contain(|| waker.wake());
         }
         self.set_alarm(now() + RETRY, self.queue(Box::new(|| waker.wake())));

@@ -215,6 +215,10 @@ impl State {
         !self.has_clock() && self.clock != ClockThread::Requested
     }
 
+    pub(super) fn is_clock_refused(&self) -> bool {
+        self.lacks_clock() && self.retry_at.is_some()
+    }
+
     /// Makes it the next dispatch's task to ask for the clock thread, if that was left to another.
     pub(super) fn stop_putting_off_clock(&mut self) {
         if self.lacks_clock() {

@@ -1,3 +1,6 @@
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
 use std::time::Duration;
 
 use shuttle::thread;
@@ -5,7 +8,7 @@ use shuttle::thread;
 use super::sync::{advance, until_quiet};
 use super::{Latch, check};
 use crate::api::{BoundedShutdown, BoundedTeardown};
-use crate::pool::pool;
+use crate::pool::{current_worker, pool};
 
 fn run_a_job() {
     let done = Latch::default();
@@ -64,5 +67,40 @@ fn a_deadline_that_nobody_awaits_holds_after_another_caller_kept_the_time() {
         assert!(unwatched.close().was_incomplete());
         // The clock may have moved past its deadline too.
         _ = caller.join().unwrap();
+    });
+}
+
+/// An executor's waker may block, so it belongs on a worker while the OS gives threads.
+struct OnWorker(Latch);
+
+impl Wake for OnWorker {
+    fn wake(self: Arc<Self>) {
+        assert!(current_worker().is_some(), "woken outside a worker");
+        self.0.open();
+    }
+}
+
+#[test]
+fn a_poll_as_the_pool_starts_does_not_call_its_waker() {
+    check(|| {
+        let (step, woken) = (Latch::default(), Latch::default());
+        let waker = Waker::from(Arc::new(OnWorker(woken.clone())));
+        let client = BoundedShutdown::new("client").shutdown(step.waiter());
+        let mut teardown = client.start_teardown();
+        let poll = Pin::new(&mut teardown).poll(&mut Context::from_waker(&waker));
+        assert!(poll.is_pending());
+        step.open();
+        woken.wait();
+    });
+}
+
+#[test]
+fn a_wake_as_the_pool_starts_is_left_to_a_worker() {
+    check(|| {
+        let other = thread::spawn(run_a_job);
+        let woken = Latch::default();
+        pool().wake(Waker::from(Arc::new(OnWorker(woken.clone()))));
+        woken.wait();
+        other.join().unwrap();
     });
 }
