@@ -9,8 +9,8 @@ use super::threads::{LINGER, Locked, Pool};
 use crate::foundation::sync::{now, spawn};
 use crate::foundation::unwind::contain;
 
-/// Time for the first worker to start and run a few quick steps. The first check for a blocked one
-/// would come no sooner.
+/// Time for the first worker to start and run a few quick steps. If it blocks, the next worker
+/// waits for this and for the clock thread to start.
 const CALLER_KEEPS_TIME: Duration = Duration::from_micros(250);
 
 impl Pool {

@@ -113,9 +113,7 @@ impl SpanCost {
 
     /// `cost` is how much of the call's time a step had to wait for.
     pub(crate) fn end_call(&mut self, began: Nanos, cost: Nanos) {
-        if self.under_way.last() == Some(&began) {
-            self.under_way.pop();
-        } else if let Some(position) = self.under_way.iter().rposition(|&it| it == began) {
+        if let Some(position) = self.under_way.iter().rposition(|&it| it == began) {
             self.under_way.remove(position);
         }
         self.in_all_calls += cost;

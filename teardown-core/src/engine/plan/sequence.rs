@@ -25,15 +25,11 @@ impl Sequence {
         }
     }
 
-    /// One whose items are the batch's clients.
+    /// The plan of a collection whose items are the batch's clients.
     #[cfg(feature = "tokio")]
-    pub(crate) fn of_batch(batch: Batch) -> Self {
-        let mut sequence = Self::with_capacity(batch.len);
-        if batch.len > 0 {
-            sequence.len = batch.len;
-            sequence.add_batch(batch, 0, None);
-        }
-        sequence
+    pub(crate) fn plan_of_batch(name: &'static str, batch: Batch) -> Plan {
+        let items = (batch.len > 0).then(|| numbered(batch, 0, None));
+        Plan::of_members(name, Vec::from_iter(items))
     }
 
     // Apart from its caller, whose frame is on the stack for each level of a recursive type.
@@ -53,13 +49,7 @@ impl Sequence {
                 return;
             }
         }
-        self.add_batch(batch.take(), first, field);
-    }
-
-    fn add_batch(&mut self, mut batch: Batch, first: usize, field: Option<&'static str>) {
-        batch.labels = Labels::Indexes { first, field };
-        self.members
-            .push(Member::new(None, Plan::of_batch("", batch)));
+        self.members.push(numbered(batch.take(), first, field));
     }
 
     pub(crate) fn into_plan(self, name: &'static str) -> Plan {
@@ -73,6 +63,12 @@ impl Sequence {
             .filter(|last| last.segment.is_none());
         last.map(|last| &mut last.plan.content)
     }
+}
+
+/// The batch as the items from `first` on.
+fn numbered(mut batch: Batch, first: usize, field: Option<&'static str>) -> Member {
+    batch.labels = Labels::Indexes { first, field };
+    Member::new(None, Plan::of_batch("", batch))
 }
 
 /// The plan's one client and the field that holds it, if nothing else about the plan matters.

@@ -28,7 +28,7 @@ impl<T: StepValue + Send + 'static> BoundedTeardown for JoinHandle<T> {
     }
 
     fn __plan_of_items<I: Iterator<Item = Self>>(name: &'static str, items: I) -> Result<Plan, I> {
-        Ok(Sequence::of_batch(batch_of(items)).into_plan(name))
+        Ok(Sequence::plan_of_batch(name, batch_of(items)))
     }
 }
 
