@@ -8,9 +8,7 @@ use super::installed::Installed;
 use super::shutdown::Shutdown;
 use super::signals;
 use super::watchdog;
-use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Options;
-use crate::engine::run::Run;
 use crate::pool::pool;
 use crate::signal::Signal;
 
@@ -114,7 +112,6 @@ impl Builder {
         let installed = Arc::new(Installed::new(Arc::clone(&shutdown), self.termination_log)?);
         pool().keep_standby(STANDBY_WORKERS)?;
         watchdog::spawn(&installed)?;
-        load_engine();
         // Last, so that after an error the signals act as before.
         let receiver = Arc::clone(&shutdown);
         signals::listen(&self.signals, &shutdown.caught, move |name| {
@@ -125,11 +122,4 @@ impl Builder {
             installed: Some(installed),
         })
     }
-}
-
-/// Tears two idle clients down, so that the real shutdown finds the engine's code in memory. Those
-/// page faults are otherwise a quarter of a small shutdown's time.
-fn load_engine() {
-    let client = || BoundedShutdown::new("").shutdown(|| ());
-    drop(Run::start_unlogged([client(), client()].into_plan()));
 }
