@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, PoisonError};
 use std::{fmt, io, thread};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::SIGINT;
 
 use super::kind::Signal;
 use crate::api::Interrupter;
@@ -133,9 +133,9 @@ fn start_listening() -> io::Result<()> {
                     .for_each(|inbox| inbox.deliver(signal));
             }
         })?;
-    [SIGTERM, SIGINT]
+    [Signal::Terminate, Signal::Interrupt]
         .into_iter()
-        .try_for_each(|number| handle.add_signal(number))
+        .try_for_each(|signal| handle.add_signal(signal.to_os().as_raw()))
         .inspect_err(|_| handle.close())
 }
 

@@ -3,7 +3,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{io, thread};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::low_level::signal_name;
 
 use crate::signal::Signal;
@@ -31,11 +30,7 @@ pub(crate) fn listen(
         .spawn(move || signals.forever().filter_map(signal_name).for_each(receive))?;
 
     for signal in [Signal::Terminate, Signal::Interrupt].iter().chain(further) {
-        let number = match signal {
-            Signal::Terminate => SIGTERM,
-            Signal::Interrupt => SIGINT,
-            Signal::Hangup => SIGHUP,
-        };
+        let number = signal.to_os().as_raw();
         handle.add_signal(number)?;
         signal_hook::flag::register_usize(number, Arc::clone(&caught.0), number as usize)?;
     }
