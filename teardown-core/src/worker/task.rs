@@ -1,34 +1,41 @@
 //! A tokio task with a stop token.
 
 use std::convert::identity;
-use std::fmt;
 use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::{fmt, mem};
 
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
+use super::ending::{log_error, outcome_of, read_and_log};
 use super::stop::{StopToken, Stopped};
 use super::task_probe::TaskProbe;
+use super::unowned::{self, Kind, OwnTask, Running, WhileRunning};
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
-use crate::engine::plan::body::Body;
-use crate::foundation::escape::Escaped;
-use crate::impls::tokio::join::join_or_abort;
+use crate::foundation::unwind::catch_async;
+use crate::impls::tokio::join::{self, Joined, join_or_abort};
 use crate::step::outcome::Outcome;
 use crate::step::value::StepValue;
+
+const CANCELLED: &str = "the task was cancelled before it had finished, because its tokio runtime \
+    was dropped; tear the task down while its runtime is alive";
 
 const NO_RUNTIME: &str = "the task never ran, because `Task::spawn` was called outside a tokio \
     runtime; call it from async code, or while holding the guard of `Runtime::enter`";
 
 /// A tokio task with a [`StopToken`]: one field in place of a token and a `JoinHandle`.
 ///
-/// Dropping it detaches the task and does not signal it. A [`Guard`](crate::Guard) does.
+/// An error or a panic is logged when it happens. Dropping a `Task` does not signal it: the work goes
+/// on, until the last `run` of an installed `Lifecycle` stops it.
 ///
 /// # Teardown
 ///
 /// Signals the token and awaits the task. The work's error or panic is in the report, except that
 /// [`Stopped`] is a clean end. When its time is up, the release aborts the task and waits until it
-/// is gone, so the fields after it find its sockets closed and its locks free.
+/// is gone, so the fields after it find its sockets closed and its locks free. A task that
+/// was cancelled with its runtime is `Failed`.
 ///
 /// # Examples
 ///
@@ -40,11 +47,8 @@ const NO_RUNTIME: &str = "the task never ran, because `Task::spawn` was called o
 /// # #[tokio::main(flavor = "current_thread")]
 /// # async fn main() {
 /// let heartbeat = Task::spawn("heartbeat", |stop| async move {
-///     loop {
-///         tokio::select! {
-///             () = stop.stopped() => break,
-///             () = tokio::time::sleep(Duration::from_secs(10)) => println!("alive"),
-///         }
+///     while stop.sleep_async(Duration::from_secs(10)).await.is_ok() {
+///         println!("alive");
 ///     }
 /// });
 /// assert!(heartbeat.start_teardown().await.is_clean());
@@ -55,8 +59,16 @@ pub struct Task {
     name: String,
     stop: StopToken,
     probe: Arc<TaskProbe>,
-    /// `None` if there was no runtime to spawn it on.
-    handle: Option<JoinHandle<Outcome>>,
+    kind: Kind,
+    while_running: WhileRunning,
+    state: State,
+}
+
+enum State {
+    Spawned(JoinHandle<Outcome>),
+    /// It was never spawned, for that reason.
+    Refused(&'static str),
+    Joined,
 }
 
 impl Task {
@@ -68,21 +80,52 @@ impl Task {
     where
         F: Future<Output: StepValue> + Send + 'static,
     {
-        let (name, stop) = (name.into(), StopToken::new());
-        let probe = Arc::<TaskProbe>::default();
-        let handle = Handle::try_current().ok().map(|runtime| {
-            // Boxed, since each wrapper around a large future would double its size.
-            let work = Arc::clone(&probe).run(Box::pin(work(stop.clone())));
-            runtime.spawn(async move { Stopped::read_as_done(work.await.into_outcome()) })
+        let name = name.into();
+        let Ok(runtime) = Handle::try_current() else {
+            return Self::refused(name, NO_RUNTIME);
+        };
+        let stop = StopToken::new();
+        // Boxed, since each wrapper around a large future would double its size.
+        let (work, own_name) = (Box::pin(work(stop.clone())), name.clone());
+        Self::start(&runtime, name, Kind::Single, stop, async move {
+            let end = catch_async(async { Stopped::read_as_done(work.await.into_outcome()) });
+            outcome_of(read_and_log(own_name, end.await))
+        })
+    }
+
+    fn start(
+        runtime: &Handle,
+        name: String,
+        kind: Kind,
+        stop: StopToken,
+        work: impl Future<Output = Outcome> + Send + 'static,
+    ) -> Self {
+        let (probe, running) = (Arc::<TaskProbe>::default(), Running::default());
+        let while_running = running.watch();
+        let (work, own_task) = (Arc::clone(&probe).run(Box::pin(work)), OwnTask::new());
+        let handle = runtime.spawn(async move {
+            let _held_to_the_end = (running, own_task);
+            work.await
         });
-        if handle.is_none() {
-            tracing::error!(target: "teardown_core", "{}: {NO_RUNTIME}", Escaped(&name));
-        }
         Self {
             name,
             stop,
             probe,
-            handle,
+            kind,
+            while_running,
+            state: State::Spawned(handle),
+        }
+    }
+
+    fn refused(name: String, why: &'static str) -> Self {
+        log_error(&name, why);
+        Self {
+            name,
+            stop: StopToken::new(),
+            probe: Arc::default(),
+            kind: Kind::Single,
+            while_running: WhileRunning::default(),
+            state: State::Refused(why),
         }
     }
 
@@ -95,22 +138,78 @@ impl Task {
     /// Whether the work has returned, panicked or been cancelled with its runtime.
     #[must_use]
     pub fn is_finished(&self) -> bool {
-        self.handle.as_ref().is_none_or(JoinHandle::is_finished)
+        !matches!(&self.state, State::Spawned(handle) if !handle.is_finished())
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        if self.is_finished() || self.stop.is_stopped() {
+            return;
+        }
+        self.while_running.keep(|| {
+            let task = Self {
+                name: mem::take(&mut self.name),
+                stop: self.stop.clone(),
+                probe: Arc::clone(&self.probe),
+                kind: self.kind,
+                while_running: self.while_running.clone(),
+                state: mem::replace(&mut self.state, State::Joined),
+            };
+            unowned::register(self.kind, task.name.clone(), || task.into_plan())
+        });
     }
 }
 
 impl BoundedTeardown for Task {
     fn into_plan(self) -> Plan {
-        let steps = BoundedShutdown::new(self.name).shutdown(move || self.stop.stop());
-        match self.handle {
-            Some(handle) => join_or_abort(steps, handle, identity, move |_, context| {
-                context.inspect_with(move || self.probe.stuck_at());
-            }),
-            None => steps.await_with(Body::sync(|context| {
-                context.read_ended(Outcome::text(NO_RUNTIME.to_owned()));
-            })),
-        }
+        let probe = Arc::clone(&self.probe);
+        let steps = BoundedShutdown::new(self.name.clone());
+        let steps = steps.shutdown_with(self.stop.stopping_step());
+        let joining = Joining {
+            task: self,
+            was_aborted: false,
+        };
+        join_or_abort(steps, joining, identity, move |_, context| {
+            context.inspect_with(move || probe.stuck_at());
+        })
         .into_plan()
+    }
+}
+
+/// It holds the whole `Task`, so that a plan which is dropped unrun drops the `Task` as usual.
+struct Joining {
+    task: Task,
+    /// Only the release can abort the task, so any other cancellation is its runtime's doing.
+    was_aborted: bool,
+}
+
+impl join::Tasks for Joining {
+    type Output = Outcome;
+
+    fn poll_join(&mut self, cx: &mut Context<'_>) -> Poll<Joined<Outcome>> {
+        let failure = |why: &str| Some(Ok(Outcome::text(why.to_owned())));
+        let result = match &mut self.task.state {
+            State::Spawned(handle) => match std::task::ready!(handle.poll_join(cx)).result {
+                Some(Err(error)) if error.is_cancelled() && !self.was_aborted => failure(CANCELLED),
+                result => result,
+            },
+            State::Refused(why) => failure(why),
+            State::Joined => None,
+        };
+        self.task.state = State::Joined;
+        Poll::Ready(Joined {
+            result,
+            is_last: true,
+        })
+    }
+
+    fn abort_all(&mut self) {
+        self.task.stop.stop();
+        if let State::Spawned(handle) = &self.task.state {
+            self.was_aborted = !handle.is_finished();
+            handle.abort();
+        }
     }
 }
 

@@ -144,11 +144,13 @@ fn a_task_that_cannot_be_aborted_is_not_called_clean() {
 }
 
 #[test]
-fn a_task_whose_runtime_has_gone_is_read_as_usual() {
+fn a_task_whose_runtime_has_gone_is_still_read() {
     let fails: fn() -> Work = || Box::pin(async { panic!("index corrupt") });
     let never_ends: fn() -> Work = || Box::pin(pending());
-    for spawn in WAITING.into_iter().chain([ABORTING[1]]) {
-        for (work, status) in [(fails, Status::Panicked), (never_ends, Status::Completed)] {
+    // A handle's owner may have aborted it on purpose. Nobody can abort a `Task`.
+    let handles = [WAITING[0], WAITING[1], ABORTING[1]].map(|spawn| (spawn, Status::Completed));
+    for (spawn, if_cancelled) in handles.into_iter().chain([(WAITING[2], Status::Failed)]) {
+        for (work, status) in [(fails, Status::Panicked), (never_ends, if_cancelled)] {
             let runtime = tokio::runtime::Builder::new_current_thread()
                 .build()
                 .unwrap();
