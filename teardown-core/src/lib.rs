@@ -65,9 +65,12 @@
 //!
 //! - Dropping a derived struct runs no steps. A [`Guard`] does.
 //! - A thread cannot be killed, so a stuck blocking step keeps its thread, and with it the spans that
-//!   it is inside. There are at most 12,000 threads, or three for every 16 of `vm.max_map_count`.
-//!   Steps queue once 10,000 are busy, and releases at 11,000. The rest are for fields that have
-//!   none yet.
+//!   it is inside. There are at most 12,000 threads. Steps queue once 10,000 are busy, and releases
+//!   at 11,000. The rest are for fields that have none yet.
+//! - On Linux those numbers shrink, to no fewer than four threads, so as to leave a quarter of what is
+//!   free under `ulimit -v`, `-d` and `-u`, a cgroup's `pids.max`, `kernel.threads-max` and
+//!   `vm.max_map_count`. Under `ulimit -v`, each of glibc's malloc arenas counts 64 MiB, so a lower
+//!   `MALLOC_ARENA_MAX` allows more threads.
 //! - A thread's stack is `RUST_MIN_STACK` if that is set, and else 8 MiB, or 2 MiB on a 32-bit target
 //!   or under a limit on the address space. A step or a `Drop` that needs more aborts the process.
 //! - While the OS refuses threads, clients wait and are reported as [`Status::NotStarted`]. An

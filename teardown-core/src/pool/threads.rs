@@ -8,14 +8,12 @@ use std::time::Duration;
 use super::request::{Request, Service};
 use super::state::{ClockThread, State};
 use crate::foundation::sync::{Condvar, Mutex, MutexGuard, now, spawn_with_stack, thread_local};
-use crate::foundation::thread_limits::{worker_stack_size, workers_with_room};
+use crate::foundation::thread_limits::{MIN_WORKERS, worker_stack_size, workers_with_room};
 use crate::foundation::unwind::contain;
 use crate::report::WorkerName;
 
 /// How long a thread with nothing to do stays.
 pub(super) const LINGER: Duration = Duration::from_millis(300);
-/// Any system has room for this many workers.
-const FEW_WORKERS: usize = 128;
 
 thread_local! {
     static CURRENT: Cell<Option<&'static WorkerName>> = const { Cell::new(None) };
@@ -138,14 +136,15 @@ impl Pool {
         mut state: Locked<'a>,
     ) -> (Locked<'a>, io::Result<()>) {
         let name = state.expect_worker();
-        let reads_limit = state.max_workers.is_none() && state.busy > FEW_WORKERS;
+        let workers = state.starting + state.free + state.busy;
+        let reads_limit = workers >= MIN_WORKERS && workers.is_power_of_two();
         drop(state);
-        let max_workers = reads_limit.then(workers_with_room);
         let life = move || self.work_or_keep_time(name);
         let spawned = spawn_with_stack(name.as_str().to_owned(), worker_stack_size(), life);
+        let max_workers = (reads_limit && spawned.is_ok()).then(|| workers_with_room(workers));
 
         let mut state = self.state.lock();
-        state.max_workers = state.max_workers.or(max_workers);
+        state.max_workers = max_workers.or(state.max_workers);
         state.record_worker(spawned.is_ok());
         state.unused_names.extend(spawned.is_err().then_some(name));
         // The clock thread may have gone to sleep counting on this worker.
