@@ -14,6 +14,7 @@ mod locked;
 pub(crate) mod missing_field;
 #[expect(missing_docs, reason = "hidden, and each item is a line long")]
 mod partial;
+pub mod role;
 pub(crate) mod shared_handle;
 mod value;
 mod via;

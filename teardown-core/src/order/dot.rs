@@ -4,7 +4,7 @@ use super::tree::{Field, Order};
 
 impl Order {
     /// A graph in Graphviz's DOT language. An arrow leads from each field to those that wait for
-    /// it, and a nested struct is a cluster. Fields that are only dropped are left out.
+    /// it, and a nested struct is a cluster. Unannotated and `drop_first` fields are left out.
     #[must_use]
     pub fn to_dot(&self) -> String {
         let mut text = format!(

@@ -4,7 +4,8 @@ use super::tree::Order;
 
 impl Order {
     /// A Mermaid flowchart, without a code fence. An arrow leads from each field to those that wait
-    /// for it, and a nested struct is a subgraph. Fields that are only dropped are left out.
+    /// for it, and a nested struct is a subgraph. Unannotated and `drop_first` fields are left
+    /// out.
     #[must_use]
     pub fn to_mermaid(&self) -> String {
         let mut text = "flowchart LR\n".to_owned();

@@ -62,9 +62,9 @@ pub enum Turn {
     First,
     /// Its depth in the order, from 1.
     Stage(usize),
-    /// It has no attribute.
+    /// It has no attribute, or `skip`.
     Last,
-    /// It has no attribute, and its owner is `in_arc`.
+    /// The same, where its owner is `in_arc`.
     WithLastClone,
     /// It stands for a variant of an enum, whose fields are its inner order.
     Variant,
@@ -141,10 +141,13 @@ impl Order {
         }
     }
 
-    /// The fields that the pictures show, with their indexes: all but those that are only dropped.
+    /// The fields that the pictures show, with their indexes. Of those that are only dropped, they
+    /// show the ones that say so with `skip`.
     pub(super) fn staged(&self) -> impl Iterator<Item = (usize, &Field)> {
         let fields = self.fields.iter().enumerate();
-        fields.filter(|(_, field)| matches!(field.turn, Turn::Stage(_) | Turn::Variant))
+        fields.filter(|(_, field)| {
+            matches!(field.turn, Turn::Stage(_) | Turn::Variant) || !field.keys.is_empty()
+        })
     }
 }
 

@@ -9,12 +9,24 @@ use crate::model::{Field, Role, StepKind, Variant};
 use crate::tokens::trees::{contains_word, find_in_code, unraw};
 
 pub(super) fn combination(field: &Field, errors: &mut Errors) {
+    if field.key("skip").is_some() {
+        let mut keys = field.attrs.keys.iter();
+        if let Some(other) = keys.find(|key| *key != "skip" && *key != "name") {
+            errors.add(
+                other,
+                format!("`{other}` cannot be combined with `skip`, which only drops the field"),
+                format!("remove `skip`; or remove `{other}`, if something else closes the field"),
+            );
+        }
+        return;
+    }
     if let Some(key) = field.key("drop_first") {
         if field.in_arc {
             errors.add(
                 key,
                 "`drop_first` cannot be used with `in_arc`: the field stays in the `Arc`",
-                "keep it in a `Mutex<Option<T>>`, and write `shutdown = drop(field.lock().unwrap().take())`",
+                "to close it, keep it in a `Mutex<Option<T>>` with a bare `#[teardown]`, \
+                 or with steps if `T` has no teardown of its own",
             );
         } else if let Some(other) = field.attrs.keys.iter().find(|key| *key != "drop_first") {
             errors.add(
@@ -168,7 +180,8 @@ pub(super) fn lifetime(generics: &Generics, field: &Field, errors: &mut Errors) 
         let fix = match field.in_arc {
             true => "own the value",
             false => {
-                "own the value, or mark the field `#[teardown(drop_first)]` to drop it on the caller"
+                "own the value; or, if dropping it is all there is to do, \
+                 make the attribute `#[teardown(drop_first)]`, which drops it on the caller"
             }
         };
         errors.add(&field.source.ty, problem, fix);

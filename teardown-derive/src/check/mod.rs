@@ -5,7 +5,7 @@ mod references;
 mod steps;
 
 use crate::errors::Errors;
-use crate::model::{Model, Role, Variant, Waits};
+use crate::model::{Model, Variant, Waits};
 
 /// Checks the model, and works out the order of each variant on the way.
 pub(crate) fn model(model: &Model, errors: &mut Errors) -> Vec<Waits> {
@@ -21,7 +21,7 @@ pub(crate) fn model(model: &Model, errors: &mut Errors) -> Vec<Waits> {
 /// An enum with no attribute would only be dropped, under a clean report.
 fn annotations(model: &Model, errors: &mut Errors) {
     let mut fields = model.variants.iter().flat_map(|variant| &variant.fields);
-    if fields.any(|field| field.role() != Role::Unannotated) {
+    if fields.any(|field| field.attrs.annotation.is_some()) {
         return;
     }
     let example = model.variants.iter().find_map(|variant| {
@@ -70,6 +70,11 @@ fn variant(model: &Model, variant: &Variant, errors: &mut Errors) -> Waits {
         }
         fields::lifetime(&model.input.generics, field, errors);
         references::order(variant, index, &mut waits, errors);
+    }
+    for index in 0..variant.fields.len() {
+        if variant.fields[index].is_scheduled() {
+            references::beside(variant, index, &mut waits, errors);
+        }
     }
     waits.add_implied(&variant.fields);
     waits

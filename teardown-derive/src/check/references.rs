@@ -1,4 +1,4 @@
-//! Checks the fields that `after`, `before` and `with` name.
+//! Checks the fields that `after`, `before`, `beside` and `with` name.
 
 use syn::Member;
 
@@ -34,29 +34,67 @@ pub(super) fn order(variant: &Variant, index: usize, waits: &mut Waits, errors: 
     }
 }
 
-/// Refuses a reference to a field that has no place in the order.
+/// Checks `beside`, once `waits` has every `after` and `before`.
+pub(super) fn beside(variant: &Variant, index: usize, waits: &mut Waits, errors: &mut Errors) {
+    let fits = |other: &Field| other.is_scheduled();
+    for list in &variant.fields[index].attrs.beside {
+        for (reference, other) in resolve(variant, index, "beside", list, &fits, errors) {
+            if !variant.fields[other].is_scheduled() {
+                unscheduled(&variant.fields[other], "beside", reference, errors);
+            } else if waits.of(index).contains(&other) || waits.of(other).contains(&index) {
+                let name = spelling(reference);
+                errors.add(
+                    reference,
+                    format!("this field has an order against `{name}`, so it is not beside it"),
+                    format!("remove `{name}` from `beside`"),
+                );
+            } else {
+                waits.put_beside(index, other);
+            }
+        }
+    }
+}
+
+/// Refuses a reference to a field that has no place in the order. The field's type is not known
+/// here, so no fix may drop it unclosed, or give up an order that the user asked for.
 fn unscheduled(other: &Field, key: &str, reference: &Member, errors: &mut Errors) {
     let name = spelling(reference);
-    let remove = format!("remove it from `{key}`");
-    if other.role() == Role::DropFirst {
-        let problem = format!("`{name}` is `drop_first`, so it is gone before any step starts");
-        return errors.add(reference, problem, remove);
-    }
-    let fix = match (key, other.in_arc) {
-        ("before", _) => format!("this field is before it already; {remove}"),
-        (_, true) => format!("give it a teardown, or {remove}"),
-        (_, false) => format!(
-            "to drop it earlier, give it `#[teardown(shutdown = drop({}))]`",
-            other.binding
-        ),
+    let close = match other.in_arc {
+        true => "`#[teardown]`, with steps if its type cannot be closed through a reference",
+        false => "`#[teardown]`, with steps if its type has no teardown of its own",
     };
-    let problem = format!("`{name}` has no `#[teardown]` attribute, so it is dropped last");
-    errors.add(reference, problem, fix);
+    let (state, fix) = if other.role() == Role::DropFirst {
+        let fix = match key {
+            "before" => format!("replace the attribute of `{name}` with {close}"),
+            _ => format!("remove `{name}` from `{key}`"),
+        };
+        ("is `drop_first`, so it is gone before any step starts", fix)
+    } else if other.is_lent {
+        (
+            "is lent by `with`, so it has no turn of its own",
+            format!(
+                "to close it, keep a clone in a field that has {close}, and name that field here"
+            ),
+        )
+    } else if other.key("skip").is_some() {
+        (
+            "is `skip`, so it has no turn of its own",
+            format!(
+                "name the field that closes it, or replace the attribute of `{name}` with {close}"
+            ),
+        )
+    } else {
+        (
+            "has no `#[teardown]` attribute, so nothing closes it",
+            format!("give `{name}` a {close}"),
+        )
+    };
+    errors.add(reference, format!("`{name}` {state}"), fix);
 }
 
 pub(super) fn with(variant: &Variant, index: usize, errors: &mut Errors) {
     let field = &variant.fields[index];
-    let fits = |other: &Field| other.role() == Role::Unannotated;
+    let fits = |other: &Field| other.role() == Role::Dropped;
     for (reference, target) in resolve(variant, index, "with", &field.attrs.with, &fits, errors) {
         let lent = &variant.fields[target];
         let name = spelling(reference);
@@ -66,14 +104,14 @@ pub(super) fn with(variant: &Variant, index: usize, errors: &mut Errors) {
             errors.add(
                 reference,
                 format!("`{name}` is `drop_first`, so it is gone before any step could read it"),
-                format!("remove `drop_first` from `{name}`"),
+                format!("replace `drop_first` with `skip` on `{name}`"),
             );
-        } else if lent.role() != Role::Unannotated {
+        } else if lent.role() != Role::Dropped {
             errors.add(
                 reference,
                 format!("`{name}` has a teardown of its own, so it cannot be lent to these steps"),
-                "`with` takes fields that have no `#[teardown]` attribute; \
-                 keep a clone in such a field, or use `after` if only the order matters",
+                "keep a clone in a `#[teardown(skip)]` field and name that in `with`, \
+                 or use `after` if only the order matters",
             );
         } else if let Some(meaning) = reserved(field, &lent.binding) {
             let problem = format!("in this field's steps, `{name}` is {meaning}");
@@ -137,14 +175,26 @@ fn alternatives(
             label(renamed)
         );
     }
-    let others = variant.fields.iter().enumerate();
-    let others = others.filter(|(at, other)| *at != index && fits(other));
-    let labels: Vec<_> = others.map(|(_, other)| label(other)).collect();
-    let labels: Vec<_> = labels.iter().map(String::as_str).collect();
-    match suggest::nearest(written, &labels) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None if labels.is_empty() => format!("no other field can be named here; remove `{key}`"),
-        None => format!("`{key}` can name {}", suggest::list(&labels)),
+    let labels = |fitting: bool| -> Vec<String> {
+        let others = variant.fields.iter().enumerate();
+        let others = others.filter(|(at, other)| *at != index && fits(other) == fitting);
+        others.map(|(_, other)| label(other)).collect()
+    };
+    let (fitting, unfit) = (labels(true), labels(false));
+    let needs = match key {
+        "with" => "has no attribute, or `skip`",
+        _ => "has a teardown",
+    };
+    match (
+        suggest::nearest(written, &fitting),
+        suggest::nearest(written, &unfit),
+    ) {
+        (Some(meant), _) => format!("did you mean `{meant}`?"),
+        (None, Some(meant)) => format!("did you mean `{meant}`? It can be named once it {needs}"),
+        _ if fitting.is_empty() => {
+            format!("`{key}` names another field that {needs}, and there is none")
+        }
+        _ => format!("`{key}` can name {}", suggest::list(&fitting)),
     }
 }
 

@@ -120,10 +120,10 @@ fn other_field(
 fn how_to_reach(other: &Field) -> String {
     let (name, member) = (&other.binding, other.member.to_token_stream());
     match other.role() {
-        Role::Unannotated => format!("add `with = {member}`, and the step can read it as `{name}`"),
+        Role::Dropped => format!("add `with = {member}`, and the step can read it as `{name}`"),
         _ => format!(
             "`{name}` is torn down separately; \
-             keep what this step needs in a field with no attribute, and name that in `with`"
+             keep what this step needs in a `#[teardown(skip)]` field, and name that in `with`"
         ),
     }
 }

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
-use syn::{Attribute, LitStr, Meta};
+use syn::{Attribute, LitStr, Member, Meta};
 
 use crate::editor;
 use crate::model::{
@@ -70,8 +70,8 @@ fn table(variant: &Variant, waits: &Waits, settings: &dyn Fn(&[Setting]) -> Keys
     let turn = |index: usize| match fields[index].role() {
         Role::DropFirst => Turn::First,
         Role::Nested | Role::Via | Role::Steps => Turn::Stage(stages[index]),
-        Role::Unannotated if fields[index].in_arc => Turn::WithLastClone,
-        Role::Unannotated => Turn::Last,
+        Role::Dropped if fields[index].in_arc => Turn::WithLastClone,
+        Role::Dropped => Turn::Last,
     };
     let shown = (0..fields.len()).filter(|&index| !fields[index].is_marker());
     let order = sorted_by_key(shown, |&index| turn(index));
@@ -97,7 +97,9 @@ fn table(variant: &Variant, waits: &Waits, settings: &dyn Fn(&[Setting]) -> Keys
 }
 
 fn keys(field: &Field) -> Keys {
-    let mut keys = Keys::from_iter(field.key("last").map(|_| flag("last")));
+    let flags = ["skip", "last"].into_iter();
+    let mut keys = Keys::from_iter(flags.filter(|key| field.key(key).is_some()).map(flag));
+    keys.extend(names("beside", field.attrs.beside.iter().flatten()));
     if let Some(each) = &field.attrs.each {
         let mut text = match &each.key {
             Some(key) => format!("({key}, {})", each.item),
@@ -108,14 +110,20 @@ fn keys(field: &Field) -> Keys {
         }
         keys.push(("each".to_owned(), text));
     }
-    match &field.attrs.with.iter().map(spelling).collect::<Vec<_>>()[..] {
-        [] => {}
-        [one] => keys.push(("with".to_owned(), one.clone())),
-        many => keys.push(("with".to_owned(), format!("[{}]", many.join(", ")))),
-    }
+    keys.extend(names("with", field.attrs.with.iter()));
     let steps = field.attrs.steps.iter();
     keys.extend(steps.map(|step| (step.kind.key().to_owned(), source_text(&step.tokens))));
     keys
+}
+
+/// `key = a` or `key = [a, b]`, unless there are no fields to name.
+fn names<'a>(key: &str, fields: impl Iterator<Item = &'a Member>) -> Option<(String, String)> {
+    let value = match &fields.map(spelling).collect::<Vec<_>>()[..] {
+        [] => return None,
+        [one] => one.clone(),
+        many => format!("[{}]", many.join(", ")),
+    };
+    Some((key.to_owned(), value))
 }
 
 fn flag(key: &str) -> (String, String) {

@@ -1,23 +1,26 @@
 //! Finds the word that a misspelling was meant to be.
 
+use std::borrow::Borrow;
+
 /// The closest candidate, if it is close enough to be a slip of the fingers or a shortening.
-pub(crate) fn nearest<'a>(word: &str, candidates: &[&'a str]) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(word: &str, candidates: &'a [impl Borrow<str>]) -> Option<&'a str> {
+    let mut candidates = candidates.iter().map(Borrow::<str>::borrow);
     let word = word.to_lowercase();
     let tolerance = word.chars().count().div_ceil(3);
     let misspelt = candidates
-        .iter()
-        .map(|candidate| (distance(&word, &candidate.to_lowercase()), *candidate))
+        .clone()
+        .map(|candidate| (distance(&word, &candidate.to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= tolerance)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate);
     misspelt.or_else(|| {
         let shortened = |candidate: &&str| word.len() >= 3 && candidate.contains(&word);
-        candidates.iter().copied().find(shortened)
+        candidates.find(shortened)
     })
 }
 
 /// `` `a`, `b`, `c` ``
-pub(crate) fn list(words: &[&str]) -> String {
+pub(crate) fn list(words: &[impl Borrow<str>]) -> String {
     format!("`{}`", words.join("`, `"))
 }
 

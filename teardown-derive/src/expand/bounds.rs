@@ -59,7 +59,7 @@ fn of_field(target: &Target, field: &Field) -> Vec<TokenStream> {
     let is_shared = field.in_arc || (field.is_shared() && field.attrs.each.is_none());
     let bound = match field.role() {
         Role::DropFirst => return Vec::new(),
-        Role::Unannotated => sendable(field.is_lent || field.in_arc),
+        Role::Dropped => sendable(field.is_lent || field.in_arc),
         // Requiring the trait of a type that contains this one would be a proof without end.
         Role::Nested if is_recursive => sendable(field.in_arc),
         Role::Nested if field.in_arc => quote!(#krate::__private::ArcFieldTeardown),

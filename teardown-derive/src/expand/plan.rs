@@ -155,10 +155,10 @@ impl Writer<'_> {
         let (value, location) = (value(index), location(place_of(field)));
         let plan = match field.role() {
             Role::DropFirst => return quote!(drop_first(#name, #location, #value)),
-            Role::Unannotated if field.is_marker() => {
+            Role::Dropped if field.is_marker() => {
                 return quote!(drop_first(#name, #location, #value));
             }
-            Role::Unannotated => {
+            Role::Dropped => {
                 let ty = &field.source.ty;
                 let (own, checked) = match field.is_lent {
                     true => (

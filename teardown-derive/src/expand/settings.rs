@@ -7,7 +7,7 @@ use super::spans::{call_at, expression, local};
 use super::target::{Target, self_in};
 use crate::model::{Model, Setting, SettingValue};
 use crate::tokens::mentions::rescope;
-use crate::tokens::trees::{accessed_field, ends};
+use crate::tokens::trees::{ends, field_path};
 
 /// The code for the settings of one type, variant or field.
 pub(super) struct Settings {
@@ -66,7 +66,7 @@ fn value(target: &Target, this: &Ident, setting: &Setting) -> TokenStream {
     };
     let tokens = expression(&rescope(&target.adopt(expr), "self", this.span()));
     // `counter = self.timeouts` must leave the field in place.
-    let owned = match accessed_field(expr) {
+    let owned = match field_path(expr) {
         Some(_) => call_at(&tokens, "cloned", quote!(&#tokens)),
         None => tokens.clone(),
     };

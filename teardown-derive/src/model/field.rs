@@ -39,14 +39,15 @@ pub(crate) struct FieldAttrs {
     /// A list for each time that the key is given.
     pub after: Vec<Vec<Member>>,
     pub before: Vec<Vec<Member>>,
+    pub beside: Vec<Vec<Member>>,
     pub with: Vec<Member>,
     pub settings: Vec<Setting>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// Dropped after all the others.
-    Unannotated,
+    /// It has no attribute, or `skip`, and is dropped after all the others.
+    Dropped,
     DropFirst,
     /// Annotated, with no step: torn down by its own impl.
     Nested,
@@ -92,8 +93,8 @@ pub(crate) enum SettingValue {
 
 impl Field<'_> {
     pub(crate) fn role(&self) -> Role {
-        if self.attrs.annotation.is_none() {
-            Role::Unannotated
+        if self.attrs.annotation.is_none() || self.key("skip").is_some() {
+            Role::Dropped
         } else if self.key("drop_first").is_some() {
             Role::DropFirst
         } else if self.has(StepKind::Via) {
@@ -119,7 +120,7 @@ impl Field<'_> {
         let Type::Path(ty) = ty else { return false };
         let last = ty.path.segments.last();
         last.is_some_and(|segment| segment.ident == "PhantomData")
-            && self.role() == Role::Unannotated
+            && self.role() == Role::Dropped
             && !self.is_lent
     }
 

@@ -10,6 +10,8 @@ pub(crate) struct Waits {
     declared: Vec<usize>,
     /// For each field, those that wait for it.
     later: Vec<Vec<usize>>,
+    /// For each field, those that it needs no order against, whichever of the two said `beside`.
+    beside: Vec<Vec<usize>>,
 }
 
 impl Waits {
@@ -18,6 +20,7 @@ impl Waits {
             earlier: vec![Vec::new(); fields],
             declared: vec![0; fields],
             later: vec![Vec::new(); fields],
+            beside: vec![Vec::new(); fields],
         }
     }
 
@@ -31,6 +34,12 @@ impl Waits {
         self.add(field, earlier);
         self.declared[field] = self.earlier[field].len();
         Ok(())
+    }
+
+    /// Notes that the two fields need no order.
+    pub(crate) fn put_beside(&mut self, field: usize, other: usize) {
+        self.beside[field].push(other);
+        self.beside[other].push(field);
     }
 
     /// Adds the waits that `last` and release-only fields imply, once all are declared.

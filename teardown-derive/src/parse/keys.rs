@@ -16,10 +16,10 @@ pub(super) enum Place {
 }
 
 /// The keys that take no value.
-pub(super) const FLAGS: [&str; 3] = ["drop_first", "last", "in_arc"];
+pub(super) const FLAGS: [&str; 4] = ["drop_first", "last", "skip", "in_arc"];
 
 /// The keys that add up when they are given more than once.
-const REPEATABLE: [&str; 2] = ["after", "before"];
+const REPEATABLE: [&str; 3] = ["after", "before", "beside"];
 
 /// Each key, with a value to show in messages.
 type Keys = &'static [(&'static str, &'static str)];
@@ -48,6 +48,7 @@ const FIELD_KEYS: Keys = &[
     ("via", "Recipe(client)"),
     ("after", "other_field"),
     ("before", "other_field"),
+    ("beside", "other_field"),
     ("last", ""),
     ("with", "other_field"),
     ("each", "item"),
@@ -58,6 +59,7 @@ const FIELD_KEYS: Keys = &[
     ("counter", "&COUNTER"),
     ("name", "\"client\""),
     ("drop_first", ""),
+    ("skip", ""),
 ];
 
 /// Words that people reach for, which no spelling distance would connect to the key.
@@ -75,6 +77,8 @@ const SYNONYMS: Keys = &[
     ("pause", "delay"),
     ("cancel", "on_give_up"),
     ("shared", "in_arc"),
+    ("ignore", "skip"),
+    ("parallel", "beside"),
 ];
 
 const ON_A_VARIANTS_FIELD: &str = "move it inside the variant, as in `Open(#[teardown] Client)`";
@@ -253,11 +257,6 @@ fn refusal(key: &Ident, place: Place) -> syn::Error {
         Place::Field if Place::Struct.example(key).is_some() => {
             (misplaced(Place::Struct), below_derive)
         }
-        Place::Field if key == "skip" || key == "ignore" => (
-            format!("there is no `{key}`: the teardown owns every field, and must drop each one"),
-            "remove the attribute to drop this field last, on a worker, \
-             or write `drop_first` to drop it on the caller before any step",
-        ),
         _ => return unknown(key, place),
     };
     mistake(key, problem, fix)

@@ -142,10 +142,11 @@ fn field_attrs(source: &syn::Field, errors: &mut Errors) -> FieldAttrs {
             "release" => attrs.steps.push(step(StepKind::Release)?),
             "after" => attrs.after.push(values::references(key, input)?),
             "before" => attrs.before.push(values::references(key, input)?),
+            "beside" => attrs.beside.push(values::references(key, input)?),
             "with" => attrs.with = values::references(key, input)?,
             "each" => attrs.each = Some(values::each(input)?),
             "name" => attrs.name = Some(values::field_name(input)?),
-            "drop_first" | "last" => {}
+            "drop_first" | "last" | "skip" => {}
             _ => attrs.settings.push(values::setting(key, input)?),
         }
         Ok(())

@@ -8,7 +8,7 @@ use syn::{Lit, LitStr, Member, Path};
 use super::{duration, expression};
 use crate::errors::mistake;
 use crate::model::{Each, Setting, SettingValue, Step, StepKind};
-use crate::tokens::trees::{accessed_field, exactly, flatten, is_punct, is_word};
+use crate::tokens::trees::{exactly, field_path, flatten, is_punct, is_word};
 
 pub(super) fn step(kind: StepKind, input: ParseStream, field: Option<&Ident>) -> Result<Step> {
     let tokens = expression::tokens(input)?;
@@ -91,9 +91,17 @@ pub(super) fn references(key: &Ident, input: ParseStream) -> Result<Vec<Member>>
 
 fn reference(key: &Ident, tokens: &TokenStream) -> Result<Member> {
     exactly(tokens).ok_or_else(|| {
-        let fix = match (exactly::<LitStr>(tokens), accessed_field(tokens)) {
+        let path = field_path(tokens).unwrap_or_default();
+        let path = path.strip_prefix(&["self".to_owned()]).unwrap_or(&path);
+        let fix = match (exactly::<LitStr>(tokens), path) {
             (Some(text), _) => format!("remove the quotes around `{}`", text.value()),
-            (_, Some(field)) => format!("write just `{field}`"),
+            (_, [field]) => format!("write just `{field}`"),
+            (_, [owner, inner, ..]) if key == "with" => {
+                format!("write `{owner}`, and read `{owner}.{inner}` in the step")
+            }
+            (_, [owner, inner, ..]) => {
+                format!("write `{owner}`, which stands for all of its fields, `{inner}` included")
+            }
             _ => format!("write `{key} = a`, or `{key} = [a, b]` for several"),
         };
         mistake(tokens, format!("`{key}` takes the names of fields"), fix)

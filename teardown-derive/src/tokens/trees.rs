@@ -1,6 +1,8 @@
 //! Small questions about token trees.
 
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::Expr;
 use syn::ext::IdentExt;
 use syn::parse::Parse;
 
@@ -122,15 +124,19 @@ pub(crate) fn exactly<T: Parse>(tokens: &TokenStream) -> Option<T> {
     syn::parse2(flatten(tokens).into_iter().collect()).ok()
 }
 
-/// The last name of `a.b.c`, if that is all the tokens are.
-pub(crate) fn accessed_field(tokens: &TokenStream) -> Option<TokenTree> {
-    let mut trees = flatten(tokens);
-    let fits = |(at, tree): (usize, &TokenTree)| match at % 2 {
-        0 => matches!(tree, TokenTree::Ident(_) | TokenTree::Literal(_)),
-        _ => is_punct(Some(tree), '.'),
-    };
-    let is_access = trees.len() > 1 && trees.len() % 2 == 1 && trees.iter().enumerate().all(fits);
-    trees.pop().filter(|_| is_access)
+/// The names in `a.b.c`, if that is all the tokens are.
+pub(crate) fn field_path(tokens: &TokenStream) -> Option<Vec<String>> {
+    let (mut expression, mut names) = (exactly::<Expr>(tokens)?, Vec::new());
+    while let Expr::Field(access) = expression {
+        names.push(access.member.to_token_stream().to_string());
+        expression = *access.base;
+    }
+    match expression {
+        Expr::Path(root) if !names.is_empty() => names.push(root.path.get_ident()?.to_string()),
+        _ => return None,
+    }
+    names.reverse();
+    Some(names)
 }
 
 pub(crate) fn unraw(name: &Ident) -> String {

@@ -3,7 +3,8 @@ use teardown_ui_tests::Client;
 
 #[derive(BoundedTeardown)]
 struct Service {
-    #[teardown(skip)]
+    log: Client,
+    #[teardown(after = log, with = log, shutdown = db.stop())]
     db: Client,
 }
 

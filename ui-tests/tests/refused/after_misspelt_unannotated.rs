@@ -1,0 +1,13 @@
+use teardown_core::BoundedTeardown;
+use teardown_ui_tests::Client;
+
+#[derive(BoundedTeardown)]
+struct Service {
+    journal: Client,
+    #[teardown(after = jornal, shutdown = db.stop())]
+    db: Client,
+}
+
+fn main() {
+    let _ = |service: Service| service.start_teardown().close();
+}
