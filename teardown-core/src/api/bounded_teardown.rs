@@ -55,6 +55,13 @@ pub trait BoundedTeardown: Sized {
         Order::opaque::<Self>()
     }
 
+    /// Not public API. The `timeout` and `release_grace` that [`into_plan`](Self::into_plan) will
+    /// set, for a value that is on loan and so cannot be planned yet.
+    #[doc(hidden)]
+    fn __budget(&self) -> Options {
+        Options::new()
+    }
+
     /// Not public API. The plan of a numbered collection, if the type can make it in one go.
     #[doc(hidden)]
     fn __plan_of_items<I: Iterator<Item = Self>>(_: &'static str, items: I) -> Result<Plan, I> {

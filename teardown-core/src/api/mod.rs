@@ -4,7 +4,7 @@ mod arc_teardown;
 mod bounded_shutdown;
 mod bounded_teardown;
 mod group;
-mod guard;
+pub(crate) mod guard;
 mod joiner;
 pub(crate) mod nest;
 mod shared;

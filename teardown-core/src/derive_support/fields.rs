@@ -194,6 +194,12 @@ impl Field {
         self.0.settings_mut().on_give_up = Some(choice);
         self
     }
+
+    /// `best_effort`
+    pub fn best_effort(mut self) -> Self {
+        self.0.settings_mut().is_best_effort = true;
+        self
+    }
 }
 
 impl fmt::Debug for Field {

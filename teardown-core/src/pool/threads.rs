@@ -106,6 +106,11 @@ impl Pool {
         spawned
     }
 
+    #[allow(dead_code)]
+    pub(crate) fn has_busy_worker(&self) -> bool {
+        self.state.lock().busy > 0
+    }
+
     pub(super) fn is_exhausted(&self) -> bool {
         self.state.lock().is_exhausted()
     }

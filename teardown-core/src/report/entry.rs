@@ -19,6 +19,7 @@ pub struct Entry {
     worker: Option<&'static WorkerName>,
     location: Option<&'static Location<'static>>,
     trouble: Option<Box<Trouble>>,
+    is_best_effort: bool,
 }
 
 #[derive(Clone)]
@@ -55,6 +56,11 @@ impl Entry {
     /// or was skipped.
     pub fn was_incomplete(&self) -> bool {
         (self.trouble.as_ref()).is_some_and(|trouble| trouble.may_be_alive)
+    }
+
+    /// Whether it is in a field marked `best_effort`, whose failure does not make the exit code 1.
+    pub fn is_best_effort(&self) -> bool {
+        self.is_best_effort
     }
 
     /// The worker on which it first went wrong, or else the last that ran its steps, such as
@@ -108,7 +114,12 @@ impl Entry {
             worker: None,
             location,
             trouble: None,
+            is_best_effort: false,
         }
+    }
+
+    pub(crate) fn set_best_effort(&mut self, is_best_effort: bool) {
+        self.is_best_effort = is_best_effort;
     }
 
     #[inline]

@@ -25,7 +25,7 @@ const STEPS: [Step; 4] = [
 /// The manual's page on reports describes the format.
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut report = serializer.serialize_struct("Report", 8)?;
+        let mut report = serializer.serialize_struct("Report", 9)?;
         report.serialize_field("format_version", &FORMAT_VERSION)?;
         report.serialize_field("name", self.name())?;
         report.serialize_field("clean", &self.is_clean())?;
@@ -34,6 +34,7 @@ impl Serialize for Report {
         report.serialize_field("timeout_us", &micros(self.timeout()))?;
         report.serialize_field("elapsed_us", &micros(self.elapsed()))?;
         report.serialize_field("entries", &List(|| self.entries().map(Stored)))?;
+        report.serialize_field("timeout_source", &self.timeout_source())?;
         report.end()
     }
 }
@@ -48,7 +49,7 @@ impl Serialize for Stored<&Entry> {
             let timing = |step| Some(Stored((step, entry.began(step)?, entry.ended(step))));
             STEPS.into_iter().filter_map(timing)
         };
-        let mut stored = serializer.serialize_struct("Entry", 9)?;
+        let mut stored = serializer.serialize_struct("Entry", 10)?;
         stored.serialize_field("path", &entry.path().raw())?;
         stored.serialize_field("status", status_name(entry.status()))?;
         stored.serialize_field("step", &entry.step().map(step_name))?;
@@ -58,6 +59,7 @@ impl Serialize for Stored<&Entry> {
         stored.serialize_field("failures", &List(|| entry.failures().map(Stored)))?;
         stored.serialize_field("location", &entry.location().map(Location::to_string))?;
         stored.serialize_field("stuck_at", &entry.stuck_at().map(StuckAt::raw))?;
+        stored.serialize_field("best_effort", &entry.is_best_effort())?;
         stored.end()
     }
 }

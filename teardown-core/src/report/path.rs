@@ -68,6 +68,15 @@ impl EntryPath {
         }
     }
 
+    /// Whether it is, or is inside, an item of a collection.
+    #[allow(dead_code)]
+    pub(crate) fn is_in_collection(&self) -> bool {
+        iter::successors(Some(self), |path| path.place.parent.as_ref()).any(|path| {
+            path.index.is_some()
+                || matches!(path.place.segment, Segment::Index(_) | Segment::Key(_))
+        })
+    }
+
     pub(crate) fn is_root(&self) -> bool {
         self.place.parent.is_none() && self.index.is_none()
     }

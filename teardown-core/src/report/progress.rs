@@ -69,6 +69,12 @@ impl Progress {
         Duration::from_nanos(self.remaining)
     }
 
+    /// The time until the next step is given up.
+    #[allow(dead_code)]
+    pub(crate) fn until_next_give_up(&self) -> Duration {
+        self.remaining()
+    }
+
     /// How many entries have ended or been given up.
     pub fn ended(&self) -> usize {
         self.ended

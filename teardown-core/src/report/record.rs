@@ -47,6 +47,7 @@ pub(crate) struct Summary {
     pub(crate) name: Name,
     pub(crate) elapsed: Nanos,
     pub(crate) timeout: Nanos,
+    pub(crate) timeout_source: Option<&'static str>,
     pub(crate) is_clean: bool,
     pub(crate) was_interrupted: bool,
 }
@@ -158,6 +159,18 @@ impl Report {
             Some(TeardownError::prioritize(next, previous))
         });
         worst.map_or(Ok(()), Err)
+    }
+
+    /// Where the timeout came from, if not from the value or its options.
+    #[allow(dead_code)]
+    pub(crate) fn timeout_source(&self) -> Option<&'static str> {
+        self.0.summary.timeout_source
+    }
+
+    /// Whether an entry that is not `best_effort` did not complete.
+    #[allow(dead_code)]
+    pub(crate) fn has_required_failure(&self) -> bool {
+        self.troubled().any(|entry| !entry.is_best_effort())
     }
 
     pub(crate) fn fetch_entries(&self) -> &Entries {

@@ -93,7 +93,7 @@ impl Schedule {
     }
 
     /// The instant by which `close` must return.
-    pub(super) fn bound(&self) -> Nanos {
+    pub(crate) fn bound(&self) -> Nanos {
         self.deadline.max(self.thawed_at.unwrap_or(0)) + self.grace
     }
 

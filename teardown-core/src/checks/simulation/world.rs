@@ -226,6 +226,7 @@ impl<'a> World<'a> {
                 name: "".into(),
                 elapsed: nanos(made.elapsed()),
                 timeout: nanos(made.timeout()),
+                timeout_source: None,
                 is_clean: made.is_clean(),
                 was_interrupted: made.was_interrupted(),
             };

@@ -27,6 +27,7 @@ pub(crate) struct MemberSettings {
     pub(crate) reserve: Option<Nanos>,
     pub(crate) counter: Option<Counter>,
     pub(crate) on_give_up: Option<OnGiveUp>,
+    pub(crate) is_best_effort: bool,
 }
 
 impl Member {

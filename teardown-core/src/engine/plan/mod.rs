@@ -107,6 +107,34 @@ impl Plan {
         Self::of_batch("", batch)
     }
 
+    /// Holds no thread while `wait` is pending, and then runs the plan that it gives in its own place.
+    /// If time runs out first, the entry is `Incomplete` with the text of `describe`, which is called
+    /// under the teardown's lock.
+    #[allow(dead_code)]
+    pub(crate) fn after_wait(
+        name: &'static str,
+        describe: impl Fn() -> Option<String> + Send + Sync + 'static,
+        wait: impl Future<Output = Self> + Send + 'static,
+    ) -> Self {
+        let body = Body::of_async(|context| {
+            Box::pin(async {
+                let plan = wait.await;
+                context.run_in_place(plan)
+            })
+        });
+        let batch = Batch {
+            kind: BatchKind::AwaitsLoans(Box::new(describe)),
+            ..Batch::of_body(StepSet::of(&[StepKind::Shutdown]), body)
+        };
+        Self::of_batch(name, batch)
+    }
+
+    /// The plan as the outermost of a teardown that is about to start, with its final options.
+    #[allow(dead_code)]
+    pub(crate) fn into_outermost(self) -> Self {
+        self
+    }
+
     pub(crate) fn options(&self) -> Option<&Options> {
         Some(&self.settings.as_ref()?.options)
     }
@@ -144,8 +172,8 @@ impl Plan {
 
     /// Runs the code on a worker of its own as soon as the teardown starts, whenever this plan's
     /// turn is. Nothing waits for it.
-    #[cfg(feature = "tokio")]
-    pub(crate) fn meanwhile(mut self, code: impl FnOnce() + Send + 'static) -> Self {
+    #[allow(dead_code)]
+    pub(crate) fn at_start(mut self, code: impl FnOnce() + Send + 'static) -> Self {
         self.settings_mut().meanwhile = Mutex::new(Some(Box::new(code)));
         self
     }

@@ -53,6 +53,12 @@ pub struct Options {
     pub(crate) follows_tokio_clock: bool,
     /// Whether a signal asked for the shutdown. Child processes may have been sent it too.
     pub(crate) stopped_by_signal: bool,
+    /// Whether every `delay` is left out.
+    pub(crate) skips_delays: bool,
+    /// Whether the teardown is interrupted before its first step, so that all steps get the grace.
+    pub(crate) starts_interrupted: bool,
+    /// Where `timeout` came from, to follow "from" in the report.
+    pub(crate) timeout_source: Option<&'static str>,
     pub(crate) on_start: Option<StartHook>,
 }
 
@@ -179,6 +185,11 @@ impl Options {
             progress_every: self.progress_every.or(fallback.progress_every),
             follows_tokio_clock: self.follows_tokio_clock || fallback.follows_tokio_clock,
             stopped_by_signal: self.stopped_by_signal || fallback.stopped_by_signal,
+            skips_delays: self.skips_delays || fallback.skips_delays,
+            starts_interrupted: self.starts_interrupted || fallback.starts_interrupted,
+            timeout_source: self
+                .timeout_source
+                .or(fallback.timeout_source.filter(|_| self.timeout.is_none())),
             on_start: self.on_start.or(fallback.on_start),
         }
     }

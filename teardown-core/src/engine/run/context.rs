@@ -305,6 +305,27 @@ impl StepContext {
         self.run.stopped_by_signal
     }
 
+    #[allow(dead_code)]
+    pub(crate) fn teardown_started(&self) -> std::time::Instant {
+        self.run.started
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn countdown(&self) -> impl Fn() -> Duration + Send + Sync + 'static + use<> {
+        let end = crate::foundation::time::deadline_after(self.remaining());
+        move || end.saturating_duration_since(crate::foundation::sync::now())
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn note_runtime_dropped(&mut self) {
+        self.run.state.lock().has_dropped_runtime = true;
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn has_dropped_runtime(&self) -> bool {
+        self.run.state.lock().has_dropped_runtime
+    }
+
     fn set_hint(&mut self, hint: Hint) {
         let mut state = self.run.state.lock();
         if !state.schedule.is_retired() {

@@ -212,6 +212,7 @@ impl State {
             name: self.name.clone(),
             elapsed,
             timeout: self.timeout,
+            timeout_source: self.timeout_source,
             is_clean,
             was_interrupted: self.was_interrupted && !is_clean,
         }

@@ -40,6 +40,20 @@ impl RunHandle {
         Arc::downgrade(self.run())
     }
 
+    #[allow(dead_code)]
+    pub(crate) fn when_finished(&self, callback: impl FnOnce(&Report) + Send + 'static) {
+        let mut state = self.run().state.lock();
+        match final_report(&state) {
+            Some(report) => (drop(state), callback(&report)).1,
+            None => state.when_finished.push(Box::new(callback)),
+        }
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn bound(&self) -> Instant {
+        instant_at(self.run().started, self.run().state.lock().schedule.bound())
+    }
+
     pub(crate) fn started(&self) -> Instant {
         self.run().started
     }

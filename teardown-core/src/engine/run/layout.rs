@@ -139,6 +139,7 @@ impl<'a> Layout<'a> {
             }
             own.location = member.location.or(own.location);
             if let Some(settings) = &member.settings {
+                own.is_best_effort |= settings.is_best_effort;
                 own.counter = settings.counter.clone().or(own.counter);
                 own.on_give_up = settings.on_give_up.unwrap_or(own.on_give_up);
             }

@@ -31,6 +31,8 @@ pub use context::{StepContext, StepResult};
 pub(crate) use handle::RunHandle;
 pub(crate) use in_place::Place;
 use lock_queue::LockQueue;
+#[allow(unused_imports)]
+pub(crate) use start::{given_up_steps_are_running, observe_teardowns};
 use state::State;
 pub(crate) use subtree::Subtree;
 

@@ -25,6 +25,7 @@ pub(crate) struct Scope {
     pub(crate) runtime: Runtime,
     pub(crate) watch: Option<Arc<Watch>>,
     pub(crate) on_give_up: OnGiveUp,
+    pub(crate) is_best_effort: bool,
     /// Set inside a collection, whose items share one turn at the workers.
     pub(crate) owner: Option<OwnerId>,
 }
@@ -38,6 +39,7 @@ impl Scope {
             runtime: Runtime::current(),
             watch: None,
             on_give_up: OnGiveUp::Leave,
+            is_best_effort: false,
             owner: None,
         }
     }

@@ -34,7 +34,11 @@ impl ReportBuilder {
     }
 
     pub(super) fn add_batch(&mut self, batch: Arc<PlacedBatch>) {
-        let entry = |item| Entry::new(batch.path(item), batch.scope.location);
+        let entry = |item| {
+            let mut entry = Entry::new(batch.path(item), batch.scope.location);
+            entry.set_best_effort(batch.scope.is_best_effort);
+            entry
+        };
         self.entries.extend(batch.items().map(entry));
         self.batches.push(Some(batch));
     }

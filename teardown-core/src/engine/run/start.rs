@@ -22,12 +22,8 @@ use crate::step::kind::{StepKind, StepSet};
 use crate::step::outcome::Outcome;
 
 enum Purpose {
-    Teardown {
-        already_spent: time::Nanos,
-    },
+    Teardown { already_spent: time::Nanos },
     LatePlan(Scope),
-    #[cfg(feature = "lifecycle")]
-    Unlogged,
 }
 
 impl Run {
@@ -41,12 +37,6 @@ impl Run {
     pub(crate) fn start_backdated(plan: Plan, started: Instant) -> RunHandle {
         let already_spent = time::nanos_since(started);
         Self::launch(plan, started, Purpose::Teardown { already_spent })
-    }
-
-    /// Starts a plan of the library's own, of which the log hears nothing.
-    #[cfg(feature = "lifecycle")]
-    pub(crate) fn start_unlogged(plan: Plan) -> RunHandle {
-        Self::launch(plan, now(), Purpose::Unlogged)
     }
 
     /// Runs a plan that arrived after its place in this teardown was settled. It has no time at all,
@@ -73,8 +63,6 @@ impl Run {
         let (mut scope, already_spent, most) = match purpose {
             Purpose::Teardown { already_spent } => (outermost(), already_spent, LevelFilter::TRACE),
             Purpose::LatePlan(scope) => (scope, 0, LevelFilter::WARN),
-            #[cfg(feature = "lifecycle")]
-            Purpose::Unlogged => (outermost(), 0, LevelFilter::OFF),
         };
         let options = plan.options_mut();
         scope.runtime = scope.runtime.overridden(options);
@@ -128,7 +116,11 @@ impl Run {
         if let Some(hook) = on_start {
             hook.0(Arc::downgrade(&run));
         }
-        RunHandle::new(run)
+        let handle = RunHandle::new(run);
+        if let Some(observer) = OBSERVER.get().filter(|_| !is_late_plan) {
+            observer(&handle);
+        }
+        handle
     }
 }
 
@@ -147,4 +139,16 @@ fn with_missing_runtime(mut plan: Plan) -> Plan {
         Member::new(Some(Segment::Field("tokio_clock".into())), mistake),
     ];
     Plan::of_members(name, members).overridden(options)
+}
+
+static OBSERVER: std::sync::OnceLock<fn(&RunHandle)> = std::sync::OnceLock::new();
+
+#[allow(dead_code)]
+pub(crate) fn observe_teardowns(observer: fn(&RunHandle)) {
+    _ = OBSERVER.set(observer);
+}
+
+#[allow(dead_code)]
+pub(crate) fn given_up_steps_are_running() -> bool {
+    pool().has_busy_worker()
 }

@@ -64,6 +64,10 @@ pub(crate) struct State {
     pub(super) run: Weak<Run>,
     pub(super) name: Name,
     pub(super) timeout: Nanos,
+    pub(super) timeout_source: Option<&'static str>,
+    #[allow(clippy::type_complexity)]
+    pub(super) when_finished: Vec<Box<dyn FnOnce(&Report) + Send>>,
+    pub(super) has_dropped_runtime: bool,
     pub(super) started: Instant,
     /// For a plan that arrived after its place in a report was settled. Its give-ups are old news.
     pub(super) is_late_plan: bool,
@@ -172,6 +176,9 @@ impl State {
             run: setup.run,
             name: plan.name.clone(),
             timeout: setup.timeout,
+            timeout_source: options.and_then(|it| it.timeout_source),
+            when_finished: Vec::new(),
+            has_dropped_runtime: false,
             started: setup.started,
             is_late_plan: setup.is_late_plan,
             has_async_steps: false,
@@ -280,6 +287,15 @@ impl State {
 
     fn finish(&mut self) {
         self.is_finished = true;
+        for callback in mem::take(&mut self.when_finished) {
+            let report = self.report.clone();
+            self.after_unlock(move || {
+                report.iter().for_each({
+                    let mut callback = Some(callback);
+                    move |it| callback.take().unwrap()(it)
+                })
+            });
+        }
         if self.live_tracks > 0 || !self.large_give_ups.is_empty() || !self.events.is_idle() {
             self.schedule.want_retirement();
         }

@@ -27,7 +27,7 @@ impl BoundedTeardown for Runtime {
             let runtime = runtime.lock().take();
             drop(runtime);
         };
-        steps.shutdown(shutdown).into_plan().meanwhile(move || {
+        steps.shutdown(shutdown).into_plan().at_start(move || {
             if let Some(runtime) = &*driven.lock() {
                 _ = runtime.block_on(turn_has_come);
             }
