@@ -4,7 +4,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::count::waiting_for;
-use super::tokio::join::read_result;
+use super::tokio::join::read_aborted;
 use super::tokio::join_handle::poll_handle;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
@@ -22,7 +22,7 @@ impl BoundedTeardown for CancellationToken {
 
 /// Closes the tracker and waits until it is empty.
 ///
-/// A tracker cannot abort its tasks or see their results. A `JoinSet` does both.
+/// A tracker cannot abort its tasks or see their results. [`Tasks`](crate::worker::Tasks) does both.
 impl BoundedTeardown for TaskTracker {
     fn into_plan(self) -> Plan {
         let tracker = self.clone();
@@ -49,7 +49,7 @@ impl<T: StepValue + Send + 'static> BoundedTeardown for AbortOnDropHandle<T> {
             .await_with(Body::of_async(|context| {
                 Box::pin(async move {
                     let joined = poll_fn(|cx| poll_handle(&mut self, cx)).await;
-                    read_result(joined.result, T::into_outcome, context);
+                    read_aborted(joined.result, T::into_outcome, context);
                 })
             }))
             .into_plan()

@@ -80,6 +80,8 @@ impl fmt::Display for Failure {
         let (step, waited, status) = (self.step, Rounded(self.waited), self.cause.status);
         match status {
             Status::Panicked => write!(f, "{step} panicked")?,
+            // A release does not wait, so it is `Incomplete` only for the work that it aborted.
+            Status::Incomplete if step == Step::Release => write!(f, "{step} cut work short")?,
             Status::Incomplete => write!(f, "{step} ran out of time after {waited}")?,
             Status::Abandoned => write!(f, "{step} was given up after {waited}")?,
             Status::NotStarted => write!(f, "{step} had not begun when its time ran out")?,

@@ -71,10 +71,7 @@ impl StopToken {
 
     /// Signals the token, with the time that this step's client has left as `remaining`.
     pub(crate) fn stop_from(&self, context: &StepContext) {
-        let (deadline, now) = (deadline_after(context.remaining()), std::time::Instant::now);
-        self.signal_with(Some(Arc::new(move || {
-            deadline.saturating_duration_since(now())
-        })));
+        self.signal_with(Some(Arc::new(context.countdown())));
     }
 
     /// A shutdown step that only calls [`stop_from`](Self::stop_from).

@@ -3,17 +3,20 @@
 use std::convert::identity;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 use std::{fmt, mem};
 
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
 use super::ending::{log_error, outcome_of, read_and_log};
+use super::failures::Failures;
 use super::stop::{StopToken, Stopped};
 use super::task_probe::TaskProbe;
-use super::unowned::{self, Kind, OwnTask, Running, WhileRunning};
+use super::unowned::{self, Kind, OwnTask, Running, WhileRunning, Work};
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
+use crate::engine::plan::body::Body;
 use crate::foundation::unwind::catch_async;
 use crate::impls::tokio::join::{self, Joined, join_or_abort};
 use crate::step::outcome::Outcome;
@@ -22,8 +25,11 @@ use crate::step::value::StepValue;
 const CANCELLED: &str = "the task was cancelled before it had finished, because its tokio runtime \
     was dropped; tear the task down while its runtime is alive";
 
-const NO_RUNTIME: &str = "the task never ran, because `Task::spawn` was called outside a tokio \
+const NO_RUNTIME: &str = "the task never ran, because its constructor was called outside a tokio \
     runtime; call it from async code, or while holding the guard of `Runtime::enter`";
+
+const ZERO_PERIOD: &str =
+    "the task never ran, because the period of `Task::every` is zero; give it a longer one";
 
 /// A tokio task with a [`StopToken`]: one field in place of a token and a `JoinHandle`.
 ///
@@ -59,7 +65,8 @@ pub struct Task {
     name: String,
     stop: StopToken,
     probe: Arc<TaskProbe>,
-    kind: Kind,
+    /// Those of its runs, if it is periodic.
+    failures: Option<Arc<Failures>>,
     while_running: WhileRunning,
     state: State,
 }
@@ -87,16 +94,58 @@ impl Task {
         let stop = StopToken::new();
         // Boxed, since each wrapper around a large future would double its size.
         let (work, own_name) = (Box::pin(work(stop.clone())), name.clone());
-        Self::start(&runtime, name, Kind::Single, stop, async move {
+        Self::start(&runtime, name, None, stop, async move {
             let end = catch_async(async { Stopped::read_as_done(work.await.into_outcome()) });
             outcome_of(read_and_log(own_name, end.await))
         })
     }
 
+    /// Calls a clone of `work` after each `period`, and **once more at the stop**, so that the last
+    /// flush is not lost.
+    ///
+    /// Runs never overlap: one that outlasts the period puts off the next. A stop during a run waits
+    /// for it, and then makes the last. A run's error or panic is logged and does not end the task.
+    /// It fails the entry only if it comes after the teardown has started.
+    ///
+    /// A period of zero is refused in the same way as a call outside a runtime.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use teardown_core::BoundedTeardown;
+    /// use teardown_core::worker::Task;
+    /// # #[derive(Clone)] struct Metrics;
+    /// # impl Metrics { async fn flush(&self) -> std::io::Result<()> { Ok(()) } }
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() {
+    /// # let metrics = Metrics;
+    /// let flush = Task::every("flush", Duration::from_secs(10), async move || metrics.flush().await);
+    /// assert!(flush.start_teardown().await.is_clean());
+    /// # }
+    /// ```
+    pub fn every<F>(
+        name: impl Into<String>,
+        period: Duration,
+        work: impl FnOnce() -> F + Clone + Send + 'static,
+    ) -> Self
+    where
+        F: Future<Output: StepValue> + Send + 'static,
+    {
+        let name = name.into();
+        let runtime = match Handle::try_current() {
+            _ if period.is_zero() => return Self::refused(name, ZERO_PERIOD),
+            Ok(runtime) => runtime,
+            Err(_) => return Self::refused(name, NO_RUNTIME),
+        };
+        let (stop, failures) = (StopToken::new(), Arc::<Failures>::default());
+        let runs = run_every(name.clone(), period, work, stop.clone(), failures.clone());
+        Self::start(&runtime, name, Some(failures), stop, runs)
+    }
+
     fn start(
         runtime: &Handle,
         name: String,
-        kind: Kind,
+        failures: Option<Arc<Failures>>,
         stop: StopToken,
         work: impl Future<Output = Outcome> + Send + 'static,
     ) -> Self {
@@ -104,14 +153,16 @@ impl Task {
         let while_running = running.watch();
         let (work, own_task) = (Arc::clone(&probe).run(Box::pin(work)), OwnTask::new());
         let handle = runtime.spawn(async move {
-            let _held_to_the_end = (running, own_task);
-            work.await
+            let _own_task = own_task;
+            let outcome = work.await;
+            running.finish();
+            outcome
         });
         Self {
             name,
             stop,
             probe,
-            kind,
+            failures,
             while_running,
             state: State::Spawned(handle),
         }
@@ -123,7 +174,7 @@ impl Task {
             name,
             stop: StopToken::new(),
             probe: Arc::default(),
-            kind: Kind::Single,
+            failures: None,
             while_running: WhileRunning::default(),
             state: State::Refused(why),
         }
@@ -142,6 +193,28 @@ impl Task {
     }
 }
 
+async fn run_every<F: Future<Output: StepValue>>(
+    name: String,
+    period: Duration,
+    work: impl FnOnce() -> F + Clone,
+    stop: StopToken,
+    failures: Arc<Failures>,
+) -> Outcome {
+    let (mut work, mut last_began) = (work, tokio::time::Instant::now());
+    loop {
+        let wait = period.saturating_sub(last_began.elapsed());
+        let is_last = stop.sleep_async(wait).await.is_err();
+        last_began = tokio::time::Instant::now();
+        // Borrowed mutably, so that `work` need not be `Sync`.
+        let work = &mut work;
+        let end = catch_async(async move { work.clone()().await.into_outcome() }).await;
+        failures.record(|| &name, 1, end);
+        if is_last {
+            return failures.outcome("run");
+        }
+    }
+}
+
 impl Drop for Task {
     fn drop(&mut self) {
         if self.is_finished() || self.stop.is_stopped() {
@@ -152,12 +225,27 @@ impl Drop for Task {
                 name: mem::take(&mut self.name),
                 stop: self.stop.clone(),
                 probe: Arc::clone(&self.probe),
-                kind: self.kind,
+                failures: self.failures.take(),
                 while_running: self.while_running.clone(),
                 state: mem::replace(&mut self.state, State::Joined),
             };
-            unowned::register(self.kind, task.name.clone(), || task.into_plan())
+            let kind = match task.failures {
+                Some(_) => Kind::Periodic,
+                None => Kind::Single,
+            };
+            unowned::register(kind, task.name.clone(), task)
         });
+    }
+}
+
+impl Work for Task {
+    /// [`Running::finish`] withdraws a task that has run to its end.
+    fn was_cut_short(&self) -> bool {
+        true
+    }
+
+    fn plan(self: Box<Self>) -> Plan {
+        (*self).into_plan()
     }
 }
 
@@ -165,7 +253,14 @@ impl BoundedTeardown for Task {
     fn into_plan(self) -> Plan {
         let probe = Arc::clone(&self.probe);
         let steps = BoundedShutdown::new(self.name.clone());
-        let steps = steps.shutdown_with(self.stop.stopping_step());
+        let (stop, failures) = (self.stop.clone(), self.failures.clone());
+        failures.iter().for_each(|it| it.keep_errors());
+        let steps = steps.shutdown_with(Body::sync(move |context| {
+            if let Some(failures) = failures {
+                failures.count_from(context.teardown_started());
+            }
+            stop.stop_from(context);
+        }));
         let joining = Joining {
             task: self,
             was_aborted: false,
@@ -205,11 +300,11 @@ impl join::Tasks for Joining {
     }
 
     fn abort_all(&mut self) {
-        self.task.stop.stop();
         if let State::Spawned(handle) = &self.task.state {
             self.was_aborted = !handle.is_finished();
             handle.abort();
         }
+        self.task.stop.stop();
     }
 }
 

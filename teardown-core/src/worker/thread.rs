@@ -75,10 +75,11 @@ impl Worker {
         let (running, own_name) = (Running::default(), name.clone());
         let while_running = running.watch();
         let body = move || {
-            let _running = running;
             own.get_or_init(OsThread::current);
             let end = catch(|| Stopped::read_as_done(work(token).into_outcome()));
-            outcome_of(read_and_log(own_name, end))
+            let outcome = outcome_of(read_and_log(own_name, end));
+            running.finish();
+            outcome
         };
         let thread = thread::Builder::new().name(name.clone()).spawn(body)?;
         Ok(Self {

@@ -1,7 +1,8 @@
 //! Running work that no teardown has reached, kept so that the last `run` of an installed
 //! `Lifecycle` can stop it.
 //!
-//! The work itself holds its [`Registration`], so nothing is kept for work that has ended.
+//! The work itself holds its [`Registration`], so nothing is kept for work that has ended. Work
+//! that was cancelled with its runtime leaves only a count, and the name of the first.
 
 // Only the `lifecycle` feature takes the work, and only `tokio` has most kinds of it.
 #![allow(dead_code)]
@@ -11,7 +12,7 @@ use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
-use crate::api::{BoundedTeardown, Group};
+use crate::api::{BoundedShutdown, BoundedTeardown, Group};
 use crate::engine::plan::Plan;
 use crate::foundation::sync::Mutex;
 
@@ -48,6 +49,11 @@ pub(crate) trait Work: Send + 'static {
         false
     }
 
+    /// Asked when its `Registration` is dropped without having been withdrawn.
+    fn was_cut_short(&self) -> bool {
+        false
+    }
+
     fn plan(self: Box<Self>) -> Plan;
 }
 
@@ -61,11 +67,14 @@ struct Registry {
     /// By kind, and then in order of registration.
     work: BTreeMap<(Kind, u64), (String, Box<dyn Work>)>,
     last_number: u64,
+    /// The name of the first work that was cut short, and how many others were.
+    cancelled: Option<(String, usize)>,
 }
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     work: BTreeMap::new(),
     last_number: 0,
+    cancelled: None,
 });
 
 /// Keeps work in the registry until it is dropped or withdrawn.
@@ -90,18 +99,25 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        self.withdraw();
+        let removed = REGISTRY.lock().work.remove(&self.0);
+        if let Some((name, _)) = removed.filter(|(_, work)| work.was_cut_short()) {
+            match &mut REGISTRY.lock().cancelled {
+                Some((_, others)) => *others += 1,
+                none => *none = Some((name, 0)),
+            }
+        }
     }
 }
 
-/// Takes all registered work as one plan. `None` if none of it is running.
+/// Takes all registered work as one plan. `None` if there is nothing to stop or to report.
 pub(crate) fn take() -> Option<Plan> {
-    let mut taken = {
+    let (mut taken, cancelled) = {
         let mut registry = REGISTRY.lock();
-        if registry.work.values().all(|(_, work)| work.is_idle()) {
+        let is_idle = registry.work.values().all(|(_, work)| work.is_idle());
+        if is_idle && registry.cancelled.is_none() {
             return None;
         }
-        mem::take(&mut registry.work)
+        (mem::take(&mut registry.work), registry.cancelled.take())
     };
     let (mut all, mut earlier_kind) = (Group::new().name("unowned work"), None);
     for kind in [Kind::Server, Kind::Single, Kind::Pool, Kind::Periodic] {
@@ -115,21 +131,51 @@ pub(crate) fn take() -> Option<Plan> {
             earlier_kind = Some(all.add_after(kind.label(), group, earlier_kind));
         }
     }
+    if let Some((name, others)) = cancelled {
+        all.add(name, report_cancelled(others));
+    }
     Some(all.into_plan())
+}
+
+fn report_cancelled(others: usize) -> BoundedShutdown {
+    let subject = match others {
+        0 => "it was".to_owned(),
+        _ => format!("it and {others} more were"),
+    };
+    let why = format!(
+        "{subject} cancelled before finishing, because the tokio runtime was dropped; keep such \
+         work in a field that is torn down before the runtime"
+    );
+    BoundedShutdown::named("").shutdown(move || Err::<(), _>(why))
 }
 
 /// Held by the thread of a `Worker` or the future of a `Task`. If their handle is dropped first, its
 /// registration is kept here, and so ends with the work.
 #[derive(Default)]
-pub(super) struct Running(Arc<Mutex<Option<Registration>>>);
+pub(super) struct Running(Arc<Mutex<RunningState>>);
+
+#[derive(Default)]
+struct RunningState {
+    registration: Option<Registration>,
+    has_finished: bool,
+}
 
 /// The handle's side of [`Running`].
 #[derive(Clone, Default)]
-pub(super) struct WhileRunning(Weak<Mutex<Option<Registration>>>);
+pub(super) struct WhileRunning(Weak<Mutex<RunningState>>);
 
 impl Running {
     pub(super) fn watch(&self) -> WhileRunning {
         WhileRunning(Arc::downgrade(&self.0))
+    }
+
+    /// The work has run to its end.
+    pub(super) fn finish(self) {
+        let mut state = self.0.lock();
+        state.has_finished = true;
+        let registration = state.registration.take();
+        drop(state);
+        registration.inspect(Registration::withdraw);
     }
 }
 
@@ -137,8 +183,11 @@ impl WhileRunning {
     /// Calls `register` unless the work has ended, and keeps its registration until it does.
     pub(super) fn keep(&self, register: impl FnOnce() -> Registration) {
         if let Some(running) = self.0.upgrade() {
-            let registration = register();
-            let _taken_earlier = running.lock().replace(registration);
+            let mut state = running.lock();
+            // One that it replaces was taken into a plan, and so has nothing left to remove.
+            if !state.has_finished {
+                state.registration = Some(register());
+            }
         }
     }
 }

@@ -3,10 +3,12 @@
 mod channels;
 #[cfg(unix)]
 mod child;
+mod every;
 mod fields;
 mod gate;
 mod impls;
 mod logs;
+mod queue;
 mod reaper;
 #[cfg(target_os = "linux")]
 mod refusal;
@@ -19,6 +21,7 @@ mod signal;
 mod stuck_at;
 #[cfg(target_os = "linux")]
 mod subprocess;
+mod task_set;
 mod tasks;
 mod testing;
 mod timer;
@@ -29,12 +32,13 @@ use teardown_core::gate::{Gate, Pass};
 use teardown_core::process::Subprocess;
 use teardown_core::reaper::{Reaper, Slot};
 use teardown_core::timer::{ManualClock, Timer, TimerService};
-use teardown_core::worker::{StopToken, Task, Worker};
+use teardown_core::worker::{Queue, StopToken, Task, Tasks, Worker};
 
 const fn is_sent<T: Send + Sync + 'static>() {}
 const fn is_shared<T: Clone + Send + Sync + 'static>() {}
 
 const _: () = {
     is_shared::<(Reaper, TimerService, Gate, ManualClock, StopToken, Timer)>();
+    is_shared::<(Tasks, Queue<std::cell::Cell<u8>>)>();
     is_sent::<(Pass, Slot, Subprocess, Task, Worker)>();
 };

@@ -8,17 +8,12 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process};
 use teardown_core::lifecycle::Lifecycle;
 use teardown_core::process::Subprocess;
-use teardown_core::{BoundedTeardown, Report, Status};
+use teardown_core::{BoundedTeardown, Status};
 use teardown_tests::child::in_child;
 
 use crate::child::{is_reaped, shell};
 use crate::rerun::{is_rerun, rerun, rerun_unshared};
-use crate::waiting::{LONG, SHORT, assert_ran_out, close_within, only_entry, until};
-
-#[track_caller]
-fn assert_status(report: &Report, status: Status) {
-    assert_eq!(only_entry(report).status(), status, "{report}");
-}
+use crate::waiting::{LONG, SHORT, assert_ran_out, assert_status, close_within, only_entry, until};
 
 /// What a script has printed after its teardown, given two unsorted lines on a stdin that is held.
 fn output_of<T: BoundedTeardown>(script: &str, wrap: impl Fn(Child) -> T) -> String {

@@ -36,6 +36,49 @@ pub fn close_within(budget: Duration, value: impl BoundedTeardown) -> Report {
         .close()
 }
 
+/// For a test on a paused clock.
+pub async fn close_on_tokio_clock(budget: Duration, value: impl BoundedTeardown) -> Report {
+    let options = Options::new().timeout(budget).tokio_clock();
+    value.start_teardown_with(options).await
+}
+
+#[track_caller]
+pub fn assert_says(report: &Report, text: &str) {
+    assert!(
+        report.to_string().contains(text),
+        "no `{text}` in\n{report}"
+    );
+}
+
+#[track_caller]
+pub fn assert_status(report: &Report, status: Status) {
+    assert_eq!(only_entry(report).status(), status, "{report}");
+}
+
+/// The number just before `text` in the report, or 0 if it does not say that.
+pub fn number_before(text: &str, report: &Report) -> usize {
+    let table = report.to_string();
+    let Some((before, _)) = table.split_once(text) else {
+        return 0;
+    };
+    before.split(' ').next_back().unwrap().parse().unwrap()
+}
+
+/// A count that clones share.
+#[derive(Clone, Default)]
+pub struct Tally(Arc<AtomicUsize>);
+
+impl Tally {
+    /// Returns the count before.
+    pub fn add(&self, count: usize) -> usize {
+        self.0.fetch_add(count, SeqCst)
+    }
+
+    pub fn get(&self) -> usize {
+        self.0.load(SeqCst)
+    }
+}
+
 #[track_caller]
 pub fn only_entry(report: &Report) -> &Entry {
     assert_eq!(report.entries().count(), 1, "{report}");

@@ -15,8 +15,11 @@ use crate::foundation::sync::Mutex;
 use crate::report::StuckAt;
 use crate::step::outcome::Outcome;
 
-const NOT_ABORTED: &str = "waiting for the abort to take effect; the task is blocking its thread, \
+pub(crate) const NOT_ABORTED: &str = "waiting for the abort to take effect; the task is blocking its thread, \
     or nothing is driving its runtime or `LocalSet`";
+
+const RUNTIME_WAS_DROPPED: &str = "the task was cancelled before it had finished, and the teardown \
+    had dropped a tokio `Runtime` by then; order the runtime `after` this field";
 
 /// One task or several.
 pub(crate) trait Tasks: Send + 'static {
@@ -158,8 +161,8 @@ async fn release<T: Tasks>(
     let mut was_aborted = false;
     loop {
         let joined = poll_fn(|cx| tasks.poll_join(cx)).await;
-        was_aborted |= matches!(&joined.result, Some(Err(error)) if error.is_cancelled());
-        read_result(joined.result, read, context);
+        was_aborted |= is_cancelled(&joined.result);
+        read_aborted(joined.result, read, context);
         if joined.is_last {
             break;
         }
@@ -174,7 +177,28 @@ async fn release<T: Tasks>(
     }
 }
 
+fn is_cancelled<T>(result: &Option<Result<T, JoinError>>) -> bool {
+    matches!(result, Some(Err(error)) if error.is_cancelled())
+}
+
+/// Reads a task that was meant to finish.
+///
+/// tokio does not say who cancelled a task. Its owner may have, on purpose, so that is a failure only
+/// where this teardown has dropped a runtime.
 pub(crate) fn read_result<T>(
+    result: Option<Result<T, JoinError>>,
+    read: fn(T) -> Outcome,
+    context: &mut StepContext,
+) {
+    if is_cancelled(&result) && context.has_dropped_runtime() {
+        context.read_ended(Outcome::text(RUNTIME_WAS_DROPPED.to_owned()));
+    } else {
+        read_aborted(result, read, context);
+    }
+}
+
+/// Reads a task that the teardown has aborted.
+pub(crate) fn read_aborted<T>(
     result: Option<Result<T, JoinError>>,
     read: fn(T) -> Outcome,
     context: &mut StepContext,
