@@ -1,4 +1,4 @@
-//! The steps that stop a child process: EOF, then SIGTERM, then SIGKILL.
+//! The steps that stop a child process: EOF, then its stop signal, then SIGKILL.
 
 use std::io;
 use std::process::ExitStatus;
@@ -10,36 +10,31 @@ use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::engine::plan::body::Body;
 use crate::engine::run::StepContext;
-use crate::foundation::platform::{ended_by_interrupt, ended_by_terminate};
+use crate::foundation::platform::{StopSignal, died_of_signal, ended_by_interrupt};
 use crate::foundation::sync::Mutex;
 use crate::foundation::time::{Rounded, nanos};
-use crate::report::cause::Cause;
-use crate::report::{Status, StuckAt};
+use crate::report::Failure;
+use crate::report::StuckAt;
 use crate::step::outcome::Outcome;
-
-/// A bare child may not read its stdin at all, so it holds the teardown up for no longer.
-const LONGEST_BRIEF_GRACE: Duration = Duration::from_millis(250);
 
 const FIRST_PAUSE: Duration = Duration::from_micros(250);
 const USUAL_PAUSE: Duration = Duration::from_millis(10);
 
-/// How long a child gets to end on EOF, before SIGTERM.
-#[derive(Debug, Clone, Copy)]
+/// How long a child gets to end on EOF, before its stop signal. One that gets any time is a filter,
+/// for which EOF is the only clean way to end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum EofGrace {
-    /// A twentieth of its time, if its stdin is held.
-    Brief,
-    /// A third of its time, if its stdin is held.
-    Third,
-    /// This long, whoever holds its stdin.
+    None,
+    HalfOfItsTime,
     Given(Duration),
 }
 
 impl EofGrace {
     fn within(self, time: Duration) -> Duration {
         match self {
-            Self::Brief => LONGEST_BRIEF_GRACE.min(time / 20),
-            Self::Third => time / 3,
-            // The last quarter is kept for SIGTERM.
+            Self::None => Duration::ZERO,
+            Self::HalfOfItsTime => time / 2,
+            // The last quarter is kept for the signal.
             Self::Given(grace) => grace.min(time - time / 4),
         }
     }
@@ -48,8 +43,6 @@ impl EofGrace {
 pub(super) struct Steps {
     pub(super) target: Mutex<Target>,
     pub(super) eof_grace: EofGrace,
-    /// Whether SIGINT or SIGTERM is a normal end, whoever sent it.
-    pub(super) expects_signals: bool,
     pub(super) wants_group: bool,
 }
 
@@ -64,18 +57,19 @@ impl Steps {
             .into_plan()
     }
 
-    /// Sends EOF, and SIGTERM too if the child has no grace.
+    fn is_filter(&self) -> bool {
+        self.eof_grace != EofGrace::None
+    }
+
+    /// Sends EOF, and the stop signal too unless the child is a filter.
     fn ask_to_end(&self) -> io::Result<()> {
         let mut target = self.target.lock();
-        let held_stdin = target.close_stdin();
-        let has_grace = match self.eof_grace {
-            EofGrace::Brief | EofGrace::Third => held_stdin,
-            EofGrace::Given(grace) => !grace.is_zero(),
-        };
-        if has_grace {
-            target.resume()
+        target.close_stdin();
+        target.discard_output()?;
+        if target.needs_terminal()? || !self.is_filter() {
+            target.ask_to_stop()
         } else {
-            target.terminate()
+            target.resume()
         }
     }
 
@@ -85,12 +79,8 @@ impl Steps {
         }
         let steps = Arc::downgrade(self);
         context.inspect_with(move || {
-            steps
-                .upgrade()?
-                .target
-                .lock()
-                .describe()
-                .map(StuckAt::described)
+            let description = steps.upgrade()?.target.lock().describe();
+            description.map(StuckAt::described)
         });
         match self.wait(context) {
             Ok(true) if self.target.lock().was_killed() => context.note_aborted(),
@@ -104,39 +94,67 @@ impl Steps {
         let (began, time) = (Instant::now(), context.remaining());
         let left = || time.saturating_sub(began.elapsed());
         let grace = self.eof_grace.within(time);
-        let mut lost_grace = false;
-        if !self.target.lock().was_asked_to_terminate() && !self.await_gone(grace)? {
-            self.target.lock().terminate()?;
-            lost_grace = matches!(self.eof_grace, EofGrace::Given(given) if given > grace);
+        if !self.target.lock().was_asked_to_stop() {
+            poll_for(grace, || {
+                let mut target = self.target.lock();
+                Ok((target.is_gone()? || target.needs_terminal()?).then_some(()))
+            })?;
+            self.target.lock().ask_to_stop()?;
+        }
+        let needed_terminal = self.target.lock().needs_terminal()?;
+        if needed_terminal {
+            context.read_ended(Outcome::text(NEEDS_TERMINAL.to_owned()));
         }
         let Some(end) = poll_for(left(), || self.target.lock().child_end())? else {
             return Ok(false);
         };
-        if let End::Status(status) = end {
-            context.read_ended(self.outcome_of(status, context.was_stopped_by_signal()));
-            if lost_grace && ended_by_terminate(status) {
-                let detail = format!(
-                    "its `eof_grace` was cut to {}, and SIGTERM then ended it; give it more time",
-                    Rounded(nanos(grace)),
-                );
-                context.fail(Cause::new(Status::Incomplete, detail));
-            }
+        // Only a child that ran out of time is killed, and the report has that already.
+        if !needed_terminal && !self.target.lock().was_killed() {
+            self.read_end(end, grace, context);
         }
         self.await_gone(left())
     }
 
-    fn outcome_of(&self, status: ExitStatus, was_stopped_by_signal: bool) -> Outcome {
-        let expects_signals = self.expects_signals || was_stopped_by_signal;
+    fn read_end(&self, end: End, grace: Duration, context: &mut StepContext) {
         let target = self.target.lock();
-        let is_normal = status.success()
-            || (ended_by_terminate(status) && (expects_signals || target.was_asked_to_terminate()))
-            || (ended_by_interrupt(status) && expects_signals)
-            // Only a child that ran out of time is killed, and the report has that already.
-            || target.was_killed();
-        if is_normal {
-            Outcome::done()
-        } else {
-            Outcome::text(format!("the child process ended with {status}"))
+        let (signal, was_asked) = (target.stop_signal().clone(), target.was_asked_to_stop());
+        let has_group = target.has_group();
+        drop(target);
+        let is_filter = self.is_filter();
+        // Ctrl-C and systemd signal all of a service's processes at once.
+        let expects_signals = is_filter || context.was_stopped_by_signal();
+        let may_be_cut_short = match end {
+            End::Status(status) if is_filter && died_of_signal(status) => true,
+            End::Status(status) if was_asked && signal.ended(status) => true,
+            End::Status(status) if expects_signals && ended_by_usual_signal(status) => true,
+            End::Status(status) if !status.success() => {
+                let why = format!("the child process ended with {status}");
+                return context.read_ended(Outcome::text(why));
+            }
+            // The rest of a group has no status to read.
+            End::Status(_) => was_asked && has_group,
+            End::Unknown => was_asked,
+        };
+        if is_filter && may_be_cut_short {
+            let how = match end {
+                End::Status(status) if !was_asked => describe_early_end(status, has_group, context),
+                _ => self.describe_overrun(grace, &signal),
+            };
+            let why = format!("the child's input may be unfinished, because {how}");
+            context.fail(Failure::work_left_undone(why));
+        }
+    }
+
+    fn describe_overrun(&self, grace: Duration, signal: &StopSignal) -> String {
+        let time = Rounded(nanos(grace));
+        match self.eof_grace {
+            EofGrace::Given(given) if given > grace => format!(
+                "its `eof_grace` was cut to {time}, and it was then sent {signal}; give it more time"
+            ),
+            _ => format!(
+                "it was still running {time} after EOF, and was sent {signal}; give it more time, \
+                 or if it is no filter, a `Subprocess` with `eof_grace(Duration::ZERO)`"
+            ),
         }
     }
 
@@ -151,9 +169,28 @@ impl Steps {
     }
 }
 
+fn ended_by_usual_signal(status: ExitStatus) -> bool {
+    ended_by_interrupt(status) || StopSignal::default().ended(status)
+}
+
+fn describe_early_end(status: ExitStatus, has_group: bool, context: &StepContext) -> String {
+    let fix = if ended_by_interrupt(status) && !has_group {
+        "; start it with `Subprocess::spawn`, which Ctrl-C does not reach"
+    } else if StopSignal::default().ended(status) && context.was_stopped_by_signal() {
+        "; have the supervisor signal only the main process, as systemd does with `KillMode=mixed`"
+    } else {
+        ""
+    };
+    format!("it ended with {status}{fix}")
+}
+
 const NO_GROUP: &str = "`whole_group` found no process group that the child leads, so its own \
-    children are not stopped; spawn it with `Command::process_group(0)`, and call `whole_group` \
-    before waiting for it";
+    children are not stopped; start it with `Subprocess::spawn`, or with \
+    `Command::process_group(0)` and call `whole_group` before waiting for it";
+
+const NEEDS_TERMINAL: &str = "the child was frozen for using the terminal from a process group in \
+    the background; give it `Stdio::null()` or a pipe as its stdin, or if it needs the terminal, \
+    start it with `Command::spawn` and no group of its own";
 
 /// Waiting in the OS would hold the `Child`, and keep the release from killing it.
 fn poll_for<T>(

@@ -4,7 +4,8 @@ use std::io;
 use std::process::ExitStatus;
 
 use super::child::ChildProcess;
-use crate::foundation::platform::{self, ProcessGroup};
+use super::output::{Discarding, discard};
+use crate::foundation::platform::{self, ProcessGroup, StopSignal};
 
 /// How a child ended.
 #[derive(Clone, Copy)]
@@ -19,19 +20,29 @@ pub(super) enum End {
 pub(super) struct Target {
     child: Box<dyn ChildProcess>,
     group: Option<ProcessGroup>,
+    stop_signal: StopSignal,
+    output: Vec<Discarding>,
     end: Option<End>,
+    was_frozen_by_terminal: bool,
     // Neither signal is sent to a target that is gone.
-    sent_terminate: bool,
+    sent_stop: bool,
     sent_kill: bool,
 }
 
 impl Target {
-    pub(super) fn new(child: impl ChildProcess, group: Option<ProcessGroup>) -> Self {
+    pub(super) fn new(
+        child: impl ChildProcess,
+        group: Option<ProcessGroup>,
+        stop_signal: StopSignal,
+    ) -> Self {
         Self {
             child: Box::new(child),
             group,
+            stop_signal,
+            output: Vec::new(),
             end: None,
-            sent_terminate: false,
+            was_frozen_by_terminal: false,
+            sent_stop: false,
             sent_kill: false,
         }
     }
@@ -40,8 +51,12 @@ impl Target {
         self.group.is_some()
     }
 
-    pub(super) fn was_asked_to_terminate(&self) -> bool {
-        self.sent_terminate
+    pub(super) fn was_asked_to_stop(&self) -> bool {
+        self.sent_stop
+    }
+
+    pub(super) fn stop_signal(&self) -> &StopSignal {
+        &self.stop_signal
     }
 
     pub(super) fn was_killed(&self) -> bool {
@@ -50,10 +65,9 @@ impl Target {
 
     /// What is still waited for.
     pub(super) fn describe(&self) -> Option<String> {
-        let request = if cfg!(unix) && self.sent_terminate {
-            "SIGTERM"
-        } else {
-            "EOF"
+        let request = match self.sent_stop {
+            true => self.stop_signal.to_string(),
+            false => "EOF".to_owned(),
         };
         let awaited = match (self.end, &self.group) {
             (None, _) => format!("process {}", self.child.process_id()?),
@@ -62,9 +76,25 @@ impl Target {
         Some(format!("waiting for {awaited} to exit after {request}"))
     }
 
-    /// Says whether the stdin was held.
-    pub(super) fn close_stdin(&mut self) -> bool {
-        self.child.close_stdin()
+    pub(super) fn close_stdin(&mut self) {
+        self.child.close_stdin();
+    }
+
+    pub(super) fn discard_output(&mut self) -> io::Result<()> {
+        if !self.is_gone()? {
+            let pipes = self.child.take_output().into_iter().flatten();
+            self.output.extend(pipes.map(discard));
+        }
+        Ok(())
+    }
+
+    /// Whether the child is, or was ever seen to be, frozen for using the terminal.
+    pub(super) fn needs_terminal(&mut self) -> io::Result<bool> {
+        if self.child_end()?.is_none() {
+            let child = self.child.process_id();
+            self.was_frozen_by_terminal |= child.is_some_and(platform::is_frozen_by_terminal);
+        }
+        Ok(self.was_frozen_by_terminal)
     }
 
     /// `None` while the child runs.
@@ -91,8 +121,9 @@ impl Target {
             .map(drop)
     }
 
-    pub(super) fn terminate(&mut self) -> io::Result<()> {
-        self.sent_terminate = self.signal(platform::terminate, ProcessGroup::terminate)?;
+    pub(super) fn ask_to_stop(&mut self) -> io::Result<()> {
+        let signal = self.stop_signal.clone();
+        self.sent_stop = self.signal(|id| signal.send_to(id), |it| it.ask_to_stop(&signal))?;
         // A suspended process would not act on the signal until something resumed it.
         self.resume()
     }
@@ -115,8 +146,8 @@ impl Target {
     /// Says whether anything was left to signal.
     fn signal(
         &mut self,
-        to_child: fn(u32) -> io::Result<()>,
-        to_group: fn(&ProcessGroup) -> io::Result<()>,
+        to_child: impl FnOnce(u32) -> io::Result<()>,
+        to_group: impl FnOnce(&ProcessGroup) -> io::Result<()>,
     ) -> io::Result<bool> {
         match (self.is_gone()?, &self.group) {
             (true, _) => return Ok(false),

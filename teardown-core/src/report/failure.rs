@@ -1,5 +1,6 @@
 //! One thing that went wrong for an entry, and the sentence that says so.
 
+use std::error::Error;
 use std::fmt;
 use std::panic::Location;
 
@@ -47,7 +48,27 @@ pub(crate) enum EarlyGiveUp {
     Timeout(Nanos),
 }
 
+/// Marks an `Incomplete` step that has ended, as opposed to one that ran out of time.
+#[derive(Debug, thiserror::Error)]
+#[error("work was left undone")]
+struct WorkLeftUndone;
+
 impl Failure {
+    /// The cause for a step that saw work end before it was finished.
+    pub(crate) fn work_left_undone(detail: String) -> Cause {
+        let marker: Box<dyn Error + Send + Sync> = Box::new(WorkLeftUndone);
+        Cause {
+            source: Some(Box::new(marker)),
+            ..Cause::new(Status::Incomplete, detail)
+        }
+    }
+
+    fn left_work_undone(&self) -> bool {
+        let source = self.cause.source.as_deref();
+        // A release does not wait, so it is `Incomplete` only for the work that it aborted.
+        self.step == Step::Release || source.is_some_and(|it| it.as_ref().is::<WorkLeftUndone>())
+    }
+
     pub(crate) fn stuck_at(&self) -> Option<&StuckAt> {
         self.detail.as_ref()?.stuck_at.as_ref()
     }
@@ -80,8 +101,7 @@ impl fmt::Display for Failure {
         let (step, waited, status) = (self.step, Rounded(self.waited), self.cause.status);
         match status {
             Status::Panicked => write!(f, "{step} panicked")?,
-            // A release does not wait, so it is `Incomplete` only for the work that it aborted.
-            Status::Incomplete if step == Step::Release => write!(f, "{step} cut work short")?,
+            Status::Incomplete if self.left_work_undone() => write!(f, "{step} left work undone")?,
             Status::Incomplete => write!(f, "{step} ran out of time after {waited}")?,
             Status::Abandoned => write!(f, "{step} was given up after {waited}")?,
             Status::NotStarted => write!(f, "{step} had not begun when its time ran out")?,

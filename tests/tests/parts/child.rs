@@ -7,11 +7,22 @@ use teardown_core::Status;
 
 use crate::waiting::{LONG, SHORT, assert_ran_out, close_within, only_entry, until};
 
+pub const IDLE: &str = "while :; do sleep 0.02; done";
+
 /// A shell that has run `setup`, and goes on with `rest`.
 pub fn shell(setup: &str, rest: &str) -> Child {
+    shell_reading(Stdio::null(), setup, rest)
+}
+
+/// The same, with its stdin piped.
+pub fn filter(setup: &str, rest: &str) -> Child {
+    shell_reading(Stdio::piped(), setup, rest)
+}
+
+fn shell_reading(stdin: Stdio, setup: &str, rest: &str) -> Child {
     let mut child = Command::new("sh")
         .args(["-c", &format!("{setup}; echo ready; {rest}")])
-        .stdin(Stdio::piped())
+        .stdin(stdin)
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
@@ -27,9 +38,30 @@ pub fn is_reaped(pid: Pid) -> bool {
     test_kill_process(pid).is_err()
 }
 
+#[cfg(target_os = "linux")]
+pub fn state_of(pid: Pid) -> String {
+    let id = pid.as_raw_nonzero().to_string();
+    let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
+    stat.rsplit_once(") ")
+        .map_or("gone", |(_, rest)| &rest[..1])
+        .to_owned()
+}
+
+#[cfg(target_os = "linux")]
+pub fn has_ended(pid: Pid) -> bool {
+    matches!(state_of(pid).as_str(), "Z" | "gone")
+}
+
+#[cfg(target_os = "linux")]
+pub fn suspended(child: Child) -> Child {
+    let pid = Pid::from_child(&child);
+    rustix::process::kill_process(pid, rustix::process::Signal::STOP).unwrap();
+    until(|| state_of(pid) == "T");
+    child
+}
+
 #[test]
 fn each_way_to_end_gives_its_status_and_leaves_no_zombie() {
-    const IDLE: &str = "while :; do sleep 0.02; done";
     let cases = [
         (":", "exec sleep 100", Status::Completed),
         ("trap 'exit 0' TERM", IDLE, Status::Completed),

@@ -5,9 +5,13 @@ mod channels;
 mod child;
 mod every;
 mod fields;
+#[cfg(target_os = "linux")]
+mod filter;
 mod gate;
 mod impls;
 mod logs;
+#[cfg(target_os = "linux")]
+mod process_group;
 mod queue;
 mod reaper;
 #[cfg(target_os = "linux")]

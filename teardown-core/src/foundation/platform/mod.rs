@@ -6,6 +6,8 @@ mod other;
 mod process_group;
 #[cfg(unix)]
 mod unix;
+#[cfg(unix)]
+mod zombie_groups;
 
 #[cfg(not(unix))]
 pub(crate) use self::other::*;

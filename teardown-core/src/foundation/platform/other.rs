@@ -1,10 +1,33 @@
 //! Without signals, a closed stdin is the only request that a child gets.
 
-use std::io;
 use std::process::ExitStatus;
+use std::{fmt, io};
 
-pub(crate) fn terminate(_child: u32) -> io::Result<()> {
-    Ok(())
+#[derive(Clone, Debug, Default)]
+pub(crate) struct StopSignal(());
+
+impl fmt::Display for StopSignal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("EOF")
+    }
+}
+
+impl StopSignal {
+    pub(crate) fn send_to(&self, _child: u32) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn ended(&self, _: ExitStatus) -> bool {
+        false
+    }
+}
+
+pub(crate) fn is_frozen_by_terminal(_child: u32) -> bool {
+    false
+}
+
+pub(crate) fn reads_own_pipe(_child: u32) -> bool {
+    false
 }
 
 pub(crate) fn resume(_child: u32) -> io::Result<()> {
@@ -15,7 +38,7 @@ pub(crate) fn was_reaped_elsewhere(_: &io::Error) -> bool {
     false
 }
 
-pub(crate) fn ended_by_terminate(_: ExitStatus) -> bool {
+pub(crate) fn died_of_signal(_: ExitStatus) -> bool {
     false
 }
 
@@ -41,7 +64,7 @@ impl ProcessGroup {
         match *self {}
     }
 
-    pub(crate) fn terminate(&self) -> io::Result<()> {
+    pub(crate) fn ask_to_stop(&self, _: &StopSignal) -> io::Result<()> {
         match *self {}
     }
 

@@ -1,7 +1,7 @@
 //! The process group that a child leads.
 
-use std::time::{Duration, Instant};
-use std::{fs, io};
+use std::io;
+use std::time::Instant;
 
 use rustix::io::Errno;
 use rustix::process::{
@@ -9,10 +9,12 @@ use rustix::process::{
     test_kill_process_group, waitpgid,
 };
 
-use super::unix::{pid_of, unless_gone};
+use super::unix::{StopSignal, pid_of, unless_gone};
+use super::zombie_groups::{SEARCH_PERIOD, has_only_zombies};
 
-/// How often `/proc` is searched for a group that has only zombies left.
-const SEARCH_PERIOD: Duration = Duration::from_millis(100);
+/// macOS signals no zombie, and so answers EPERM for a group that has nothing else. Linux answers
+/// as it does for a live member.
+const REFUSES_ZOMBIES: bool = cfg!(target_vendor = "apple");
 
 /// A group's number is its leader's process id. The OS gives that number to no other process until
 /// the leader is reaped and the group is empty, so a group that was once seen empty is never
@@ -21,8 +23,7 @@ const SEARCH_PERIOD: Duration = Duration::from_millis(100);
 pub(crate) struct ProcessGroup {
     id: Pid,
     is_empty: bool,
-    /// `None` until the leader is reaped.
-    next_search: Option<Instant>,
+    leader_reaped_at: Option<Instant>,
 }
 
 impl ProcessGroup {
@@ -34,7 +35,7 @@ impl ProcessGroup {
         (test_kill_process_group(id) != Err(Errno::SRCH)).then_some(Self {
             id,
             is_empty: false,
-            next_search: None,
+            leader_reaped_at: None,
         })
     }
 
@@ -46,11 +47,11 @@ impl ProcessGroup {
         // The program may have reaped it long ago. If another process has its number by now, the
         // group had emptied before that.
         self.is_empty |= test_kill_process(self.id) != Err(Errno::SRCH);
-        self.next_search = Some(Instant::now() + SEARCH_PERIOD);
+        self.leader_reaped_at = Some(Instant::now());
     }
 
-    pub(crate) fn terminate(&self) -> io::Result<()> {
-        self.send(Signal::TERM)
+    pub(crate) fn ask_to_stop(&self, stop: &StopSignal) -> io::Result<()> {
+        self.send(stop.signal)
     }
 
     pub(crate) fn resume(&self) -> io::Result<()> {
@@ -65,25 +66,29 @@ impl ProcessGroup {
         if self.is_empty {
             return Ok(());
         }
-        unless_gone(kill_process_group(self.id, signal))
+        match kill_process_group(self.id, signal) {
+            // If a live member refused it, `is_empty` stays false.
+            Err(Errno::PERM) if REFUSES_ZOMBIES => Ok(()),
+            sent => unless_gone(sent),
+        }
     }
 
     /// Whether every member has ended. It is false until the leader is reaped, since reaping the
     /// others any earlier could take the leader's status.
     pub(crate) fn is_empty(&mut self) -> bool {
-        let (false, Some(next_search)) = (self.is_empty, self.next_search) else {
+        let (false, Some(reaped_at)) = (self.is_empty, self.leader_reaped_at) else {
             return self.is_empty;
         };
         // Otherwise a member that is our child was spawned by the program, which wants its status.
         if adopts_orphans() {
             while let Ok(Some(_)) = waitpgid(self.id, WaitOptions::NOHANG) {}
         }
-        self.is_empty = test_kill_process_group(self.id) == Err(Errno::SRCH);
-        if !self.is_empty && Instant::now() >= next_search {
-            // Twice, since a member that forks and exits can slip past one search.
-            self.is_empty = (0..2).all(|_| has_only_zombies(self.id) == Some(true));
-            self.next_search = Some(Instant::now() + SEARCH_PERIOD);
-        }
+        self.is_empty = match test_kill_process_group(self.id) {
+            Err(Errno::SRCH) => true,
+            Ok(()) if REFUSES_ZOMBIES => false,
+            // Most zombies are reaped sooner than that, and cost no search.
+            _ => reaped_at.elapsed() >= SEARCH_PERIOD && has_only_zombies(self.id(), reaped_at),
+        };
         self.is_empty
     }
 }
@@ -95,32 +100,4 @@ fn adopts_orphans() -> bool {
         return true;
     }
     getpid().is_init()
-}
-
-/// A zombie counts as a member for `kill`, and stays one for ever in a container whose PID 1 reaps
-/// nothing. `None` where `/proc` cannot tell.
-fn has_only_zombies(group: Pid) -> Option<bool> {
-    let own_id = fs::read_link("/proc/self").ok()?;
-    if !cfg!(target_os = "linux") || own_id.to_str()? != std::process::id().to_string() {
-        return None;
-    }
-    let group = group.as_raw_nonzero().to_string();
-    let mut has_zombie = false;
-    for entry in fs::read_dir("/proc").ok()? {
-        let Ok(stat) = fs::read(entry.ok()?.path().join("stat")) else {
-            continue;
-        };
-        let stat = String::from_utf8_lossy(&stat);
-        let after_name = stat.rsplit_once(") ").map_or("", |(_, rest)| rest);
-        let fields: Vec<_> = after_name.split(' ').collect();
-        if fields.get(2) == Some(&group.as_str()) {
-            // A process whose first thread has ended shows as a zombie while the others run.
-            let (state, threads) = (fields[0], *fields.get(17)?);
-            if state != "Z" || threads != "1" {
-                return Some(false);
-            }
-            has_zombie = true;
-        }
-    }
-    Some(has_zombie)
 }

@@ -1,13 +1,43 @@
-use std::io;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::{fmt, fs, io};
 
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process};
 
-/// Asks a child that has not been reaped to end.
-pub(crate) fn terminate(child: u32) -> io::Result<()> {
-    send(child, Signal::TERM)
+use super::zombie_groups::is_proc_usable;
+
+/// The signal that asks a child to end.
+#[derive(Clone, Debug)]
+pub(crate) struct StopSignal {
+    pub(crate) signal: Signal,
+    pub(crate) name: std::borrow::Cow<'static, str>,
+}
+
+impl Default for StopSignal {
+    fn default() -> Self {
+        let (signal, name) = (Signal::TERM, "SIGTERM".into());
+        Self { signal, name }
+    }
+}
+
+impl fmt::Display for StopSignal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl StopSignal {
+    /// The child must not have been reaped.
+    pub(crate) fn send_to(&self, child: u32) -> io::Result<()> {
+        send(child, self.signal)
+    }
+
+    /// Whether the status is that of a child which this signal ended.
+    pub(crate) fn ended(&self, status: ExitStatus) -> bool {
+        ended_by(self.signal, status)
+    }
 }
 
 /// Lets a suspended child run, so that it can act on a request to end.
@@ -37,8 +67,33 @@ pub(crate) fn was_reaped_elsewhere(error: &io::Error) -> bool {
     Errno::from_io_error(error) == Some(Errno::CHILD)
 }
 
-pub(crate) fn ended_by_terminate(status: ExitStatus) -> bool {
-    ended_by(Signal::TERM, status)
+/// Whether the kernel has suspended the child for using the terminal from a background group.
+#[cfg(any(target_os = "linux", target_os = "freebsd", target_vendor = "apple"))]
+pub(crate) fn is_frozen_by_terminal(child: u32) -> bool {
+    use rustix::process::{WaitId, WaitIdOptions, waitid};
+
+    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    let stop = pid_of(child).and_then(|pid| waitid(WaitId::Pid(pid), options).ok()?);
+    let signal = stop.and_then(|stop| stop.stopping_signal());
+    signal.is_some_and(|it| it == Signal::TTIN.as_raw() || it == Signal::TTOU.as_raw())
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "freebsd", target_vendor = "apple")))]
+pub(crate) fn is_frozen_by_terminal(_child: u32) -> bool {
+    false
+}
+
+/// Whether a running child's stdin is known to be a pipe that it did not inherit from this process.
+pub(crate) fn reads_own_pipe(child: u32) -> bool {
+    let pipe = |process: &str| {
+        let stdin = fs::metadata(format!("/proc/{process}/fd/0")).ok()?;
+        (stdin.file_type().is_fifo()).then(|| (stdin.dev(), stdin.ino()))
+    };
+    is_proc_usable() && pipe(&child.to_string()).is_some_and(|it| Some(it) != pipe("self"))
+}
+
+pub(crate) fn died_of_signal(status: ExitStatus) -> bool {
+    status.signal().is_some()
 }
 
 pub(crate) fn ended_by_interrupt(status: ExitStatus) -> bool {
