@@ -2,11 +2,13 @@
 
 use std::ffi::OsStr;
 use std::fs::{File, OpenOptions};
+use std::future::poll_fn;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::process::Command;
+use std::pin::Pin;
+use std::process::{self, Command};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
@@ -40,6 +42,12 @@ fn stuck_at_in(report: &Report) -> String {
 #[track_caller]
 fn stuck_at(value: impl BoundedTeardown) -> String {
     stuck_at_in(&close_within(BUDGET, value))
+}
+
+/// A look is put off while symbols are loaded, so a test that wants a chain of awaits loads them
+/// first. Otherwise a test beside it could do so just then.
+fn load_symbols() {
+    drop(backtrace::Backtrace::new());
 }
 
 fn step<V: StepValue>(step: impl FnOnce() -> V + Send + 'static) -> BoundedShutdown {
@@ -251,6 +259,8 @@ fn assert_awaits(said: &str, leaf: &str, line: u32) {
         "/library/",
         "scheduler",
         "cooked",
+        "backtrace-",
+        "backtrace::",
     ] {
         assert!(!said.contains(hidden), "{said}");
     }
@@ -258,6 +268,7 @@ fn assert_awaits(said: &str, leaf: &str, line: u32) {
 
 #[tokio::test]
 async fn an_async_step_shows_the_semaphore_that_it_awaits() {
+    load_symbols();
     let client = BoundedShutdown::new("pool").shutdown_async(acquire_for_ever());
     let said = stuck_at_in(&client.timeout(BUDGET).start_teardown().await);
     assert_awaits(&said, "semaphore", ACQUIRE_LINE);
@@ -271,6 +282,7 @@ async fn a_join_shows_both_of_its_calls() {
         #[teardown(shutdown = _ = async { tokio::join!(acquire_for_ever(), sleep_for_ever()) }.await)]
         _client: (),
     }
+    load_symbols();
     let said = stuck_at_in(&Service { _client: () }.start_teardown().await);
     assert_awaits(&said, "semaphore", ACQUIRE_LINE);
     assert_awaits(&said, "Sleep", SLEEP_LINE);
@@ -278,6 +290,7 @@ async fn a_join_shows_both_of_its_calls() {
 
 #[test]
 fn a_task_shows_its_own_awaits() {
+    load_symbols();
     let runtime = Runtime::new().unwrap();
     let _entered = runtime.enter();
     let said = stuck_at(Task::spawn("consumer", |_| acquire_for_ever()));
@@ -299,12 +312,134 @@ fn a_task_that_blocks_its_thread_says_on_what() {
 
 #[test]
 fn a_step_that_was_looked_at_still_hears_its_wake() {
+    load_symbols();
     let ((go, wait), (done, heard)) = (tokio::sync::oneshot::channel(), mpsc::channel());
     let client = BoundedShutdown::new("client")
         .shutdown_async(async move { wait.await.map(|()| done.send(()).unwrap()) });
     assert!(stuck_at(client).contains("oneshot"));
     go.send(()).unwrap();
     heard.recv_timeout(LONG).unwrap();
+}
+
+type Work = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+fn as_step(work: Work) -> impl BoundedTeardown {
+    BoundedShutdown::new("client").shutdown_async(work)
+}
+
+fn as_task(work: Work) -> impl BoundedTeardown {
+    Task::spawn("consumer", |_| work)
+}
+
+/// Tears down work that ends as soon as it can after a look has polled it.
+fn assert_survives_a_look<T: BoundedTeardown>(client: fn(Work) -> T) {
+    let runtime = Runtime::new().unwrap();
+    let _entered = runtime.enter();
+    let (polled, polls) = mpsc::channel();
+    let (go, mut wait) = tokio::sync::oneshot::channel();
+    let work = poll_fn(move |cx| {
+        _ = polled.send(());
+        Pin::new(&mut wait).poll(cx).map(Result::unwrap)
+    });
+    thread::spawn(move || {
+        polls.iter().nth(1);
+        // The look must find the work still pending.
+        thread::sleep(Duration::from_millis(20));
+        go.send(())
+    });
+    let report = close_within(BUDGET, client(Box::pin(work)));
+    // A failed test cannot wait for a blocked task, nor print a backtrace.
+    runtime.shutdown_background();
+    if !report.is_clean() {
+        println!("the work was held up: {:?}", only_entry(&report).status());
+        process::exit(1);
+    }
+}
+
+/// std's lock on backtraces is held while a panic is printed, so this blocks one on a full pipe
+/// until the result is dropped.
+fn hold_the_lock_of_std() -> impl Sized {
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    rustix::stdio::dup2_stderr(writer).unwrap();
+    thread::spawn(|| panic!("{}", "x".repeat(4 << 20)));
+    reader.read_exact(&mut [0]).unwrap();
+    reader
+}
+
+/// Holds the lock of the `backtrace` crate until the result is dropped.
+fn hold_the_lock_of_the_backtrace_crate() -> mpsc::Sender<()> {
+    let ((held, is_held), (let_go, wait)) = (mpsc::channel(), mpsc::channel());
+    thread::spawn(move || backtrace::trace(|_| held.send(()).is_ok() && wait.recv().is_ok()));
+    is_held.recv_timeout(LONG).unwrap();
+    let_go
+}
+
+#[test]
+fn a_look_holds_up_no_step_while_std_prints_a_backtrace() {
+    in_child(|| {
+        let _held = hold_the_lock_of_std();
+        assert_survives_a_look(as_step);
+    });
+}
+
+#[test]
+fn a_look_holds_up_no_task_while_std_prints_a_backtrace() {
+    in_child(|| {
+        let _held = hold_the_lock_of_std();
+        assert_survives_a_look(as_task);
+    });
+}
+
+#[test]
+fn a_look_holds_up_no_task_while_the_backtrace_crate_is_busy() {
+    in_child(|| {
+        let _held = hold_the_lock_of_the_backtrace_crate();
+        assert_survives_a_look(as_task);
+    });
+}
+
+#[test]
+fn a_look_that_was_put_off_is_taken_when_the_backtrace_crate_is_free() {
+    in_child(|| {
+        let runtime = Runtime::new().unwrap();
+        let _entered = runtime.enter();
+        let mut held = Some(hold_the_lock_of_the_backtrace_crate());
+        let (mut polls, mut acquire) = (0, Box::pin(acquire_for_ever()));
+        let work = poll_fn(move |cx| {
+            let polled = acquire.as_mut().poll(cx);
+            polls += 1;
+            if let Some(held) = held.take_if(|_| polls == 2) {
+                thread::spawn(move || {
+                    thread::sleep(Duration::from_millis(20));
+                    drop(held);
+                });
+            }
+            polled
+        });
+        assert_awaits(
+            &stuck_at(as_task(Box::pin(work))),
+            "semaphore",
+            ACQUIRE_LINE,
+        );
+    });
+}
+
+#[test]
+fn a_binary_without_debug_info_shows_no_frame_of_the_waker() {
+    if !is_rerun() {
+        let test = "stuck_at::a_binary_without_debug_info_shows_no_frame_of_the_waker";
+        return rerun_stripped("--strip-debug", test);
+    }
+    let runtime = Runtime::new().unwrap();
+    let _entered = runtime.enter();
+    let (sender, _receiver) = tokio::sync::mpsc::channel(1);
+    let said = stuck_at(Task::spawn("producer", |_| async move {
+        while sender.send(()).await.is_ok() {}
+    }));
+    assert!(said.starts_with("awaiting tokio::sync::"), "{said}");
+    for caller in said.split(", in ").skip(1) {
+        assert!(caller.starts_with("parts::stuck_at::"), "{said}");
+    }
 }
 
 #[test]
@@ -366,26 +501,27 @@ fn the_right_thread_is_described_under_the_proc_of_an_outer_pid_namespace() {
         return rerun_unshared("-pf", "true", test);
     }
     assert_ne!(std::fs::read_link("/proc/self").unwrap(), Path::new("1"));
-    assert_eq!(std::process::id(), 1);
+    assert_eq!(process::id(), 1);
     assert_eq!(stuck_at(sleeping_worker()), "sleeping");
+}
+
+fn rerun_stripped(option: &str, test: &str) {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let stripped = folder.path().join("stripped");
+    let mut strip = Command::new("strip");
+    strip
+        .args([option, "-o"])
+        .arg(&stripped)
+        .arg(env::current_exe().unwrap());
+    assert!(strip.status().unwrap().success());
+    rerun(&["env"], &stripped, test);
 }
 
 #[test]
 fn a_stripped_binary_loses_only_the_awaits() {
     if !is_rerun() {
-        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let stripped = folder.path().join("stripped");
-        let mut strip = Command::new("strip");
-        strip
-            .arg("-o")
-            .arg(&stripped)
-            .arg(env::current_exe().unwrap());
-        assert!(strip.status().unwrap().success());
-        return rerun(
-            &["env"],
-            &stripped,
-            "stuck_at::a_stripped_binary_loses_only_the_awaits",
-        );
+        let test = "stuck_at::a_stripped_binary_loses_only_the_awaits";
+        return rerun_stripped("--strip-all", test);
     }
     let pool = BoundedShutdown::new("pool").shutdown_async(acquire_for_ever());
     let report = close_within(BUDGET, (pool, sleeping_worker()));

@@ -1,9 +1,11 @@
-//! Turns printed backtraces into the few lines that say what a future awaits.
+//! Turns backtraces into the few lines that say what a future awaits.
 //!
-//! std gives a backtrace only as text. A frame has a full path for a name if it comes from the
-//! symbol table or from full debug info, and a bare one such as `{async_fn#0}` if it comes from line
-//! tables. Then it has a source file, so one of the two always says whose code it is.
+//! A frame has a full path for a name if it comes from the symbol table or from full debug info, and
+//! a bare one such as `{async_fn#0}` if it comes from line tables. Then it has a source file, so one
+//! of the two always says whose code it is.
 
+/// The function that captured the backtrace. The frames before it are the unwinder's.
+const INNERMOST: &str = "capture_leaf";
 /// The function that made the capturing poll. The frames beyond it are the executor's.
 const OUTERMOST: &str = "poll_and_capture";
 /// That function's file, below this crate's `src`.
@@ -37,10 +39,10 @@ const TOKIO_INTERNALS: [(&str, &str); 4] = [
 /// A longer chain loses its middle.
 const MOST_FRAMES: usize = 12;
 
-struct Frame<'a> {
-    symbol: &'a str,
+pub(super) struct Frame {
+    pub(super) symbol: String,
     /// `file:line`, with forward slashes.
-    location: Option<String>,
+    pub(super) location: Option<String>,
 }
 
 #[derive(PartialEq)]
@@ -52,9 +54,9 @@ enum Owner {
 }
 
 /// The lines of each backtrace. Those that repeat an earlier one, as in a `join_all`, are left out.
-pub(super) fn lines(backtraces: impl Iterator<Item = String>) -> Vec<String> {
+pub(super) fn lines(backtraces: impl Iterator<Item = Vec<Frame>>) -> Vec<String> {
     let mut chains: Vec<Vec<String>> = Vec::new();
-    for chain in backtraces.filter_map(|text| chain(&text)) {
+    for chain in backtraces.filter_map(chain) {
         if !chains.contains(&chain) {
             chains.push(chain);
         }
@@ -66,15 +68,13 @@ pub(super) fn lines(backtraces: impl Iterator<Item = String>) -> Vec<String> {
 }
 
 /// `None` if there are no symbols, or none that are worth showing.
-fn chain(backtrace: &str) -> Option<Vec<String>> {
-    let mut frames = parse(backtrace);
-    let end = frames
-        .iter()
-        .position(|frame| frame.symbol.contains(OUTERMOST))?;
+fn chain(mut frames: Vec<Frame>) -> Option<Vec<String>> {
+    let position = |name| frames.iter().position(|frame| frame.symbol.contains(name));
+    let (start, end) = (position(INNERMOST)? + 1, position(OUTERMOST)?);
     let own_folder = (frames[end].location.take())
         .and_then(|location| Some(location.split_once(OUTERMOST_FILE)?.0.to_owned()));
-    let owner = |frame: &Frame<'_>| frame.owner(own_folder.as_deref());
-    let frames = &frames[..end];
+    let owner = |frame: &Frame| frame.owner(own_folder.as_deref());
+    let frames = frames.get(start..end)?;
 
     let leaf = leaf_name(
         frames
@@ -101,7 +101,7 @@ fn chain(backtrace: &str) -> Option<Vec<String>> {
 
 /// Of tokio's frames at the leaf, innermost first, the one that says the most. That is the
 /// outermost, since it is the call that the program made.
-fn leaf_name<'a>(frames: impl Iterator<Item = &'a Frame<'a>>) -> Option<String> {
+fn leaf_name<'a>(frames: impl Iterator<Item = &'a Frame>) -> Option<String> {
     let names = frames.filter_map(|frame| frame.name().or_else(|| frame.tokio_module()));
     let starts_with_any = |name: &str, all: &[&str]| all.iter().any(|part| name.starts_with(part));
     let name = names
@@ -119,40 +119,7 @@ fn leaf_name<'a>(frames: impl Iterator<Item = &'a Frame<'a>>) -> Option<String> 
     )
 }
 
-fn parse(backtrace: &str) -> Vec<Frame<'_>> {
-    let mut frames: Vec<Frame<'_>> = Vec::new();
-    for line in backtrace.lines().map(str::trim) {
-        if let (Some(place), Some(frame)) = (line.strip_prefix("at "), frames.last_mut()) {
-            frame.location = Some(without_column(place).replace('\\', "/"));
-        } else {
-            let numbered = line
-                .split_once(": ")
-                .filter(|(number, _)| is_number(number));
-            frames.push(Frame {
-                symbol: numbered.map_or(line, |(_, symbol)| symbol),
-                location: None,
-            });
-        }
-    }
-    frames
-}
-
-fn without_column(place: &str) -> &str {
-    let has_line = |rest: &str| {
-        rest.rsplit_once(':')
-            .is_some_and(|(_, line)| is_number(line))
-    };
-    match place.rsplit_once(':') {
-        Some((rest, _)) if has_line(rest) => rest,
-        _ => place,
-    }
-}
-
-fn is_number(text: &str) -> bool {
-    text.parse::<u32>().is_ok()
-}
-
-impl Frame<'_> {
+impl Frame {
     fn owner(&self, own_folder: Option<&str>) -> Owner {
         let name = self.name().unwrap_or_default();
         let first_segment = name.split("::").next().unwrap_or_default();
@@ -165,7 +132,7 @@ impl Frame<'_> {
                 "/library/core/",
                 "/library/std/",
                 "/library/alloc/",
-                "/cooked-waker-",
+                "/cooked-waker",
             ]
             .into_iter()
             .chain(own_folder)
@@ -185,7 +152,12 @@ impl Frame<'_> {
                 let (receiver, method) = qualified.split_once('>')?;
                 let (owner, implemented) = receiver.split_once(" as ").unwrap_or((receiver, ""));
                 let owner = owner.trim_start_matches('&').trim_start_matches("mut ");
-                if implemented.ends_with("::Future") {
+                // An impl for a bare `T`, or for a closure in another impl, names no crate but the
+                // trait's.
+                let names_crate = owner.find("::").is_some_and(|at| at > 0);
+                if !names_crate && !implemented.is_empty() {
+                    format!("{implemented}{method}")
+                } else if implemented.ends_with("::Future") {
                     owner.to_owned()
                 } else if implemented.starts_with("teardown_core::") {
                     format!("{owner}{GENERATED}")
@@ -193,7 +165,7 @@ impl Frame<'_> {
                     format!("{owner}{method}")
                 }
             }
-            None => without_generics(self.symbol),
+            None => without_generics(&self.symbol),
         };
         let is_named = |segment: &&str| !segment.is_empty() && !segment.starts_with('{');
         let segments: Vec<_> = path.split("::").filter(is_named).collect();
@@ -246,30 +218,65 @@ fn without_generics(symbol: &str) -> String {
 
 #[cfg(all(test, not(teardown_model)))]
 mod tests {
+    use super::Frame;
+
+    /// A line of a backtrace is `number: symbol`, or `at location` for the frame above it.
     fn lines(backtraces: &[&str]) -> Vec<String> {
-        super::lines(backtraces.iter().map(|&text| text.to_owned()))
+        let parse = |text: &&str| {
+            let mut frames: Vec<Frame> = Vec::new();
+            for line in text.lines().map(str::trim) {
+                if let Some(location) = line.strip_prefix("at ") {
+                    frames.last_mut().unwrap().location = Some(location.to_owned());
+                } else if let Some((_, symbol)) = line.split_once(": ") {
+                    let (symbol, location) = (symbol.to_owned(), None);
+                    frames.push(Frame { symbol, location });
+                }
+            }
+            frames
+        };
+        super::lines(backtraces.iter().map(parse))
+    }
+
+    #[test]
+    fn the_frames_of_the_capture_and_of_the_waker_are_cut() {
+        let backtrace = "
+           0: backtrace::capture::Backtrace::new_unresolved
+           1: teardown_core::foundation::await_chain::backtraces::capture_leaf
+           2: <T as core::clone::uninit::CopySpec>::clone_one
+           3: <T as cooked_waker::IntoWaker>::VTABLE::{{closure}}
+           3: <<W as cooked_waker::IntoWaker>::VTABLE::{closure#0} as core::ops::FnOnce<()>>::call_once
+           4: tokio::sync::mpsc::bounded::Sender<T>::send::{{closure}}
+           5: <&mut F as core::future::future::Future>::poll
+           6: <T as app::Flush>::flush::{{closure}}
+           7: teardown_core::foundation::await_chain::waker::poll_and_capture";
+        let expected = [
+            "awaiting tokio::sync::mpsc::bounded::Sender::send",
+            "  in app::Flush::flush",
+        ];
+        assert_eq!(lines(&[backtrace]), expected);
     }
 
     #[test]
     fn line_tables_give_the_leaf_and_the_places_above_it() {
         let backtrace = "
+           0: capture_leaf
            0: clone
-                     at /lib/src/foundation/await_chain/waker.rs:24:29
+                     at /lib/src/foundation/await_chain/waker.rs:24
            1: {closure#0}<alloc::boxed::Box<W>>
-                     at /home/a/.cargo/registry/src/index/cooked-waker-5.0.0/src/lib.rs:258:38
+                     at /home/a/.cargo/registry/src/index/cooked-waker-5.0.0/src/lib.rs:258
            2: __rust_try
            3: <tokio::sync::batch_semaphore::Acquire as core::future::future::Future>::poll
            4: tokio::sync::semaphore::Semaphore::acquire::{{closure}}
            5: {async_fn#0}
-                     at /home/a/.cargo/registry/src/index/pool-1.2.0/src/lib.rs:6:68
+                     at /home/a/.cargo/registry/src/index/pool-1.2.0/src/lib.rs:6
            6: poll<app::{impl#0}::flush::{async_fn_env#0}>
-                     at /home/a/.cargo/registry/src/index/tokio-1.55.0/src/future/maybe_done.rs:65:63
+                     at /home/a/.cargo/registry/src/index/tokio-1.55.0/src/future/maybe_done.rs:65
            7: {async_block#0}
-                     at ./src/main.rs:8:59
+                     at ./src/main.rs:8
            8: {closure#0}
-                     at /lib/src/engine/run/task.rs:15:12
+                     at /lib/src/engine/run/task.rs:15
            9: poll_and_capture<()>
-                     at /lib/src/foundation/await_chain/waker.rs:58:18
+                     at /lib/src/foundation/await_chain/waker.rs:58
           10: app::main";
         let expected = [
             "awaiting tokio::sync::semaphore::Semaphore::acquire",
@@ -282,6 +289,7 @@ mod tests {
     #[test]
     fn symbols_alone_give_names_and_each_leaf_is_shown_once() {
         let sleep = "
+           0: capture_leaf
            0: <tokio::time::sleep::Sleep as core::future::future::Future>::poll
            1: <tokio::future::maybe_done::MaybeDone<Fut> as core::future::future::Future>::poll
            2: <app::Pool<fn() -> u8>>::close::<u8>::{closure#0}
@@ -290,6 +298,7 @@ mod tests {
            3: <app::Service as teardown_core::api::BoundedTeardown>::into_plan::{{closure}}
            4: teardown_core::foundation::await_chain::waker::poll_and_capture";
         let own = "
+           0: capture_leaf
            0: core::ops::function::FnOnce::call_once
            1: <app::Latch<T> as core::future::future::Future>::poll
            2: teardown_core::foundation::await_chain::waker::poll_and_capture";
@@ -305,18 +314,18 @@ mod tests {
     #[test]
     fn a_leaf_with_a_bare_name_is_told_by_its_file() {
         let backtrace = "
+           0: capture_leaf
            0: poll_read
-                     at /registry/src/index/tokio-1.55.0/src/net/tcp/stream.rs:1:1
+                     at /registry/src/index/tokio-1.55.0/src/net/tcp/stream.rs:1
            1: poll<&mut TcpStream>
-                     at /registry/src/index/tokio-1.55.0/src/io/util/read_int.rs:1:1
+                     at /registry/src/index/tokio-1.55.0/src/io/util/read_int.rs:1
            2: poll_and_capture<()>";
         assert_eq!(lines(&[backtrace]), ["awaiting tokio::net::tcp::stream"]);
     }
 
     #[test]
     fn a_backtrace_without_symbols_gives_nothing() {
-        let stripped =
-            "   0: <unknown>\n   1: <unknown>\n   2: start_thread\n   at ./nptl/a.c:442:8";
-        assert!(lines(&[stripped, "unsupported backtrace", ""]).is_empty());
+        let stripped = "   0: <unknown>\n   1: <unknown>\n   2: start_thread\n   at ./nptl/a.c:442";
+        assert!(lines(&[stripped, ""]).is_empty());
     }
 }

@@ -1,11 +1,13 @@
 //! A waker that captures a backtrace wherever it is cloned.
 
-use std::backtrace::Backtrace;
 use std::mem;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Waker};
 
+use backtrace::Backtrace;
 use cooked_waker::{IntoWaker, Wake, WakeRef};
+
+use super::backtraces::capture_leaf;
 
 /// A capture takes 0.1 ms, and a `join_all` may have thousands of leaves.
 const MOST_LEAVES: usize = 16;
@@ -21,7 +23,7 @@ impl Clone for CapturingWaker {
         if let Some(leaves) = &self.leaves {
             let mut leaves = leaves.lock().unwrap_or_else(PoisonError::into_inner);
             if leaves.len() < MOST_LEAVES {
-                leaves.push(Backtrace::force_capture());
+                leaves.extend(capture_leaf());
             }
         }
         Self {
