@@ -104,7 +104,7 @@
 //! | `tokio` (default) | the tokio context around steps and drops, and impls for tokio's types |
 //! | `tokio-util` | impls for `CancellationToken`, `TaskTracker` and `AbortOnDropHandle` |
 //! | `tokio-process` | the impl for tokio's `Child`, and `Subprocess` around one |
-//! | `await-trace` | the chain of awaits that a stuck async step is pending in. It adds cooked-waker, which is MPL-2.0 |
+//! | `await-trace` | the chain of awaits that a stuck async step is pending in. It adds backtrace, and cooked-waker, which is MPL-2.0 |
 //! | `lifecycle` | the `lifecycle` module: from the signal to the process's exit |
 //! | `signal` | the `signal` module: SIGTERM and SIGINT alone, on Unix |
 //! | `serde` | `Serialize` for [`Report`] and [`Progress`](progress::Progress) |

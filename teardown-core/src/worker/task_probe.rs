@@ -18,7 +18,7 @@ pub(super) struct TaskProbe {
     polled_on: AtomicU64,
     /// Set by the first poll, if await chains are recorded. A tokio task's waker never changes.
     waker: OnceLock<Waker>,
-    /// For the next poll to fill.
+    /// For one of the next polls to fill.
     wanted: Mutex<Option<AwaitChain>>,
 }
 
@@ -29,12 +29,12 @@ impl TaskProbe {
             let mut wanted = None;
             if AwaitChain::IS_ENABLED {
                 self.waker.get_or_init(|| cx.waker().clone());
-                wanted = self.wanted.lock().take();
+                wanted = self.wanted.lock().clone();
             }
             let thread = OsThread::current().map_or(0, OsThread::to_bits);
             self.polled_on.store(thread, Ordering::Relaxed);
             let polled = match wanted {
-                Some(chain) => chain.record(cx.waker(), |cx| work.as_mut().poll(cx)),
+                Some(chain) => chain.record_when_free(cx.waker(), |cx| work.as_mut().poll(cx)),
                 None => work.as_mut().poll(cx),
             };
             self.polled_on.store(0, Ordering::Relaxed);
