@@ -8,9 +8,10 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::clients::{Clients, Keyed};
+use super::clients::Clients;
 use super::expansion::never;
 use super::listing::Collected;
+use super::pair::{KeyAndValue, Pairs};
 
 pub fn check<T>(value: T) -> Check<T> {
     Check(Fallback(value))
@@ -77,9 +78,18 @@ impl<T> Fallback<Arc<T>> {
 
 // These look at the items inside, and it is the items' type that a refusal names.
 
-impl<T: Keyed + Send + 'static, W> Check<Clients<T, W>> {
-    pub fn has_keys(self) -> Passed<Clients<T, W>> {
-        Passed(self.0.0.keyed())
+impl<C: IntoIterator<Item: KeyAndValue>> Check<C> {
+    pub fn has_keys(self) -> Passed<Pairs<C>> {
+        Passed(Pairs(self.0.0))
+    }
+}
+
+impl<C> Fallback<C> {
+    pub fn has_keys(&self) -> C::Item
+    where
+        C: IntoIterator,
+    {
+        never()
     }
 }
 
@@ -90,10 +100,6 @@ impl<T: Sync, W> Check<Clients<T, W>> {
 }
 
 impl<T, W> Fallback<Clients<T, W>> {
-    pub fn has_keys(&self) -> T {
-        never()
-    }
-
     pub fn are_sync(&self) -> T {
         never()
     }

@@ -12,6 +12,7 @@ mod fields;
 mod listing;
 mod locked;
 pub(crate) mod missing_field;
+mod pair;
 #[expect(missing_docs, reason = "hidden, and each item is a line long")]
 mod partial;
 pub mod role;
@@ -31,6 +32,7 @@ pub use clients::{Clients, Keyed};
 pub use expansion::*;
 pub use fields::{Field, Fields, empty, here};
 pub use listing::{Collected, Listing, collect};
+pub use pair::{HeldPanic, KeyAndValue, Pair};
 pub use partial::{debug_parts, present, required, take};
 pub use value::{read, read_wait};
 pub use via::{Handover, ViaValue, plan_of};

@@ -5,7 +5,6 @@
 
 use super::escape::visible;
 use super::outline::{Row, Turn};
-use crate::model::sorted_by_key;
 
 pub(super) const FONT_SIZE: usize = 13;
 pub(super) const LINE_HEIGHT: usize = 16;
@@ -174,7 +173,8 @@ fn layers(rows: &[Row], columns: usize) -> Vec<Layer> {
                     breadth: 0,
                 })
             });
-        let slots = sorted_by_key(slots, |slot| {
+        let mut slots = Vec::from_iter(slots);
+        slots.sort_by_key(|slot| {
             100 * slot.sources.iter().sum::<usize>() / slot.sources.len().max(1)
         });
         if slots.is_empty() {

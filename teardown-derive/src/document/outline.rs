@@ -5,9 +5,7 @@ use quote::ToTokens;
 use syn::{Attribute, LitStr, Member, Meta};
 
 use crate::editor;
-use crate::model::{
-    Field, Model, Role, Setting, SettingValue, Variant, Waits, sorted_by_key, spelling,
-};
+use crate::model::{Field, Model, Role, Setting, SettingValue, Variant, Waits, spelling};
 use crate::tokens::print;
 use crate::tokens::trees::{exactly, unraw};
 
@@ -74,7 +72,8 @@ fn table(variant: &Variant, waits: &Waits, settings: &dyn Fn(&[Setting]) -> Keys
         Role::Dropped => Turn::Last,
     };
     let shown = (0..fields.len()).filter(|&index| !fields[index].is_marker());
-    let order = sorted_by_key(shown, |&index| turn(index));
+    let mut order = Vec::from_iter(shown);
+    order.sort_by_key(|&index| turn(index));
     let row = |&index: &usize| {
         let field = &fields[index];
         let row_of = |earlier| order.iter().position(|&other| other == earlier);

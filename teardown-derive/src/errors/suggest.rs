@@ -2,6 +2,8 @@
 
 use std::borrow::Borrow;
 
+use strsim::osa_distance;
+
 /// The closest candidate, if it is close enough to be a slip of the fingers or a shortening.
 pub(crate) fn nearest<'a>(word: &str, candidates: &'a [impl Borrow<str>]) -> Option<&'a str> {
     let mut candidates = candidates.iter().map(Borrow::<str>::borrow);
@@ -9,7 +11,7 @@ pub(crate) fn nearest<'a>(word: &str, candidates: &'a [impl Borrow<str>]) -> Opt
     let tolerance = word.chars().count().div_ceil(3);
     let misspelt = candidates
         .clone()
-        .map(|candidate| (distance(&word, &candidate.to_lowercase()), candidate))
+        .map(|candidate| (osa_distance(&word, &candidate.to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= tolerance)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate);
@@ -22,26 +24,6 @@ pub(crate) fn nearest<'a>(word: &str, candidates: &'a [impl Borrow<str>]) -> Opt
 /// `` `a`, `b`, `c` ``
 pub(crate) fn list(words: &[impl Borrow<str>]) -> String {
     format!("`{}`", words.join("`, `"))
-}
-
-/// Edit distance, where swapping two neighbours counts as one edit.
-fn distance(a: &str, b: &str) -> usize {
-    let (a, b): (Vec<char>, Vec<char>) = (a.chars().collect(), b.chars().collect());
-    let mut cost = vec![vec![0; b.len() + 1]; a.len() + 1];
-    for i in 0..=a.len() {
-        for j in 0..=b.len() {
-            if i == 0 || j == 0 {
-                cost[i][j] = i + j;
-                continue;
-            }
-            let replace = cost[i - 1][j - 1] + usize::from(a[i - 1] != b[j - 1]);
-            cost[i][j] = replace.min(cost[i - 1][j] + 1).min(cost[i][j - 1] + 1);
-            if i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] {
-                cost[i][j] = cost[i][j].min(cost[i - 2][j - 2] + 1);
-            }
-        }
-    }
-    cost[a.len()][b.len()]
 }
 
 #[cfg(test)]

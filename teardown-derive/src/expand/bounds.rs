@@ -78,7 +78,7 @@ fn of_field(target: &Target, field: &Field) -> Vec<TokenStream> {
         let sendable = sendable(field.is_shared());
         predicates.push(quote!(#item: #sendable));
         if each.key.is_some() {
-            predicates.push(quote!(#item: #krate::__private::Keyed));
+            predicates.push(quote!(#item: #krate::__private::KeyAndValue));
         }
     }
     predicates

@@ -1,6 +1,7 @@
 //! Writes the impls. They only describe the type to the runtime, which holds all the logic.
 
 mod bounds;
+mod budget;
 mod field_function;
 mod order;
 mod partial;
@@ -60,7 +61,8 @@ fn impls(target: &Target, waits: &[Waits]) -> TokenStream {
         plan = quote!(Self::__teardown_plan(#arc, #arc));
     }
     let bounds = bounds::inferred(target);
-    let implementation = trait_impl(target, &bounds, quote!(#this), plan, order);
+    let budget = budget::method(target).filter(|_| !target.is_in_arc());
+    let implementation = trait_impl(target, &bounds, quote!(#this), plan, order, budget);
     let functions = (!functions.is_empty()).then(|| {
         let header = target.header(None, &bounds);
         quote!(#[doc(hidden)] #header { #functions })
@@ -71,7 +73,14 @@ fn impls(target: &Target, waits: &[Waits]) -> TokenStream {
 fn stub_impl(target: &Target) -> TokenStream {
     let unreachable = || quote!(::core::unreachable!());
     let bounds = bounds::of_self(target);
-    trait_impl(target, &bounds, quote!(self), unreachable(), unreachable())
+    trait_impl(
+        target,
+        &bounds,
+        quote!(self),
+        unreachable(),
+        unreachable(),
+        None,
+    )
 }
 
 /// `BoundedTeardown`, or with `in_arc` `ArcTeardown`, from the bodies of its two functions.
@@ -81,6 +90,7 @@ fn trait_impl(
     this: TokenStream,
     plan: TokenStream,
     order: TokenStream,
+    budget: Option<TokenStream>,
 ) -> TokenStream {
     let (krate, arc) = (&target.model.krate, local("arc"));
     let (name, plan_function, order_function) = match target.is_in_arc() {
@@ -100,6 +110,7 @@ fn trait_impl(
         #header {
             fn #plan_function -> #krate::Plan { #plan }
             fn #order_function -> #krate::Order { #order }
+            #budget
         }
     }
 }

@@ -31,15 +31,18 @@ pub(super) fn receiver(model: &Model) -> Ident {
 
 impl Settings {
     /// `owner` keeps their variables apart from those of other owners.
-    pub(super) fn new(
+    pub(super) fn new<'a>(
         target: &Target,
         this: &Ident,
-        settings: &[Setting],
+        settings: impl IntoIterator<Item = &'a Setting>,
         owner: &str,
         allowed: &TokenStream,
     ) -> Self {
         let (mut statements, mut setters) = (TokenStream::new(), TokenStream::new());
-        for setting in settings.iter().filter(|setting| target.applies(setting)) {
+        for setting in settings
+            .into_iter()
+            .filter(|setting| target.applies(setting))
+        {
             let key = &setting.key;
             let variable = local(&format!("{owner}_{key}"));
             let (ty, value) = (type_of(target, key), value(target, this, setting));

@@ -55,20 +55,20 @@ pub(super) fn plan(
     let all: Vec<_> = field.attrs.steps.iter().collect();
     let (release, others): (Vec<_>, Vec<_>) =
         all.iter().partition(|step| step.kind == StepKind::Release);
+    let owned_form = writer.either(quote!(owned), quote!(owned_async));
     let (form, bodies) = if field.is_shared() {
         (
-            "shared",
+            writer.either(quote!(shared), quote!(shared_async)),
             vec![writer.body(&others, None), writer.body(&release, None)],
         )
     } else if field.has(StepKind::Handle) {
         (
-            "owned",
+            owned_form,
             vec![writer.body(&others, release.first().copied())],
         )
     } else {
-        ("owned", vec![writer.body(&all, None)])
+        (owned_form, vec![writer.body(&all, None)])
     };
-    let form = writer.method(form);
     quote!(#clients.#form(&[#(#kinds),*], #(#bodies),*))
 }
 
@@ -91,17 +91,30 @@ impl Writer<'_> {
         };
         let clients = match &each.source {
             None => {
-                let value = COLLECTION.of(value, &self.field.source.ty);
-                quote!(__teardown::Clients::each(#value, #lent))
+                let items = self.paired(COLLECTION.of(value, &self.field.source.ty));
+                quote!(__teardown::Clients::each(#items, #lent))
             }
             Some(source) => {
                 let list = self.listing(source);
                 quote!(__teardown::Clients::each_in(#value, #lent, #list))
             }
         };
-        match &each.key {
-            Some(key) => KEY_AND_ITEM.of(clients, key),
+        match self.key() {
+            Some(_) => quote!(#clients.keyed()),
             None => clients,
+        }
+    }
+
+    /// The `key` of `each = (key, item)`.
+    fn key(&self) -> Option<&Ident> {
+        self.field.attrs.each.as_ref()?.key.as_ref()
+    }
+
+    /// The items, each in a `Pair` if they have keys.
+    fn paired(&self, items: TokenStream) -> TokenStream {
+        match self.key() {
+            Some(key) => KEY_AND_ITEM.of(items, key),
+            None => items,
         }
     }
 
@@ -120,7 +133,7 @@ impl Writer<'_> {
         let items = call_at(
             source,
             "owned_items",
-            spans::expression(&scope.expressions[0]),
+            self.paired(spans::expression(&scope.expressions[0])),
         );
         let items = SEND_ITEM.of(items, source);
         let future = boxed(
@@ -136,7 +149,7 @@ impl Writer<'_> {
     /// A closure that runs `steps` on one client. `armed` is a release that goes by its handle.
     fn body(&self, steps: &[&Step], armed: Option<&Step>) -> TokenStream {
         let mut scope = self.scope(steps.iter().map(|step| &step.tokens));
-        let mut statements = self.bind_client(&mut scope);
+        let (key, mut statements) = self.bind_client(&mut scope);
         let owner = self.owned_client();
         for (step, expression) in steps.iter().zip(scope.expressions) {
             statements.extend(match armed.filter(|_| step.kind == StepKind::Handle) {
@@ -144,7 +157,8 @@ impl Writer<'_> {
                 None => self.step(step, expression, owner),
             });
         }
-        self.closure(statements)
+        let is_async = self.first_async.is_some();
+        self.closure(self.under_key(key, self.finished(statements), is_async))
     }
 
     /// The closure that evaluates `via` for one client. Its future never ends, and so keeps what the
@@ -157,16 +171,14 @@ impl Writer<'_> {
             ..
         } = self;
         let mut scope = self.scope([&via.tokens]);
-        let client = self.bind_client(&mut scope);
+        let (key, client) = self.bind_client(&mut scope);
         let expression = scope.expressions.remove(0);
-        let evaluate = self.evaluate(via, expression, self.owned_client(), "run", &|value| {
+        let evaluate = self.evaluate(via, expression, self.owned_client(), &|value| {
             let plan = call_at(&via.tokens, "plan_of", value);
             quote!(__teardown::Ok(#plan))
         });
-        let future = boxed(
-            &via.tokens,
-            quote!(#client #evaluate; __teardown::pending().await),
-        );
+        let statements = quote!(#client #evaluate; __teardown::pending().await);
+        let future = boxed(&via.tokens, self.under_key(key, statements, true));
         quote!(|#item, #with, #context| #future)
     }
 
@@ -176,23 +188,47 @@ impl Writer<'_> {
         Some(self.field.client()).filter(|_| !is_borrowed)
     }
 
-    /// The client lives outside the steps, so that a step's panic does not drop it while unwinding.
-    fn bind_client(&self, scope: &mut Scope) -> TokenStream {
+    /// The statements that bind the key, if there is one, and those that bind the client. The client
+    /// lives outside the steps, so that a step's panic does not drop it while unwinding.
+    fn bind_client(&self, scope: &mut Scope) -> (Option<TokenStream>, TokenStream) {
         let (item, field) = (&self.item, self.field);
         if field.client_is_in_arc() {
-            return self.bind_in_arc(scope);
+            return (None, self.bind_in_arc(scope));
         }
         let mut bind = |name, value: &Ident| match field.is_shared() {
             true => borrowed(scope.bind_copies(name), quote!(#value)),
             false => owned(scope.bind(name), value),
         };
         let client = bind(field.client(), item);
-        let Some(key) = field.attrs.each.as_ref().and_then(|each| each.key.as_ref()) else {
-            return client;
+        let key = self.key().map(|key| {
+            let key_value = local("key");
+            let key = bind(key, &key_value);
+            let pair = match field.is_shared() {
+                true => quote!(__teardown::Pair::get(#item)),
+                false => quote!(__teardown::Pair::into_inner(#item)),
+            };
+            quote!(let (#key_value, #item) = #pair; #key)
+        });
+        (key, client)
+    }
+
+    /// Runs `statements`, which own the item, in a scope inside the one that owns the key. If both
+    /// were variables of one scope, a panic in each one's `Drop` would abort the process.
+    fn under_key(
+        &self,
+        key: Option<TokenStream>,
+        statements: TokenStream,
+        is_async: bool,
+    ) -> TokenStream {
+        let Some(key) = key.as_ref().filter(|_| !self.field.is_shared()) else {
+            return quote!(#key #statements);
         };
-        let key_value = local("key");
-        let key = bind(key, &key_value);
-        quote!(let (#key_value, #item) = #item; #key #client)
+        let held = local("held");
+        let run = match is_async {
+            true => quote!(#held.catch_async(async { #statements }).await),
+            false => quote!(#held.catch(|| { #statements })),
+        };
+        quote!(let mut #held = __teardown::HeldPanic::none(); #key #run;)
     }
 
     /// Binds a reference to the field, which the item leads to.
@@ -203,6 +239,16 @@ impl Writer<'_> {
         quote!(let #item = #item; #field)
     }
 
+    /// `statements`, and then the call that ends the steps of a client that they own.
+    fn finished(&self, statements: TokenStream) -> TokenStream {
+        let context = &self.context;
+        let finish = self.either(quote!(finish()), quote!(finish_async().await));
+        match self.field.is_shared() {
+            true => statements,
+            false => quote!(#statements #context.#finish;),
+        }
+    }
+
     fn closure(&self, statements: TokenStream) -> TokenStream {
         let Self {
             item,
@@ -210,16 +256,12 @@ impl Writer<'_> {
             context,
             ..
         } = self;
-        let finish = (!self.field.is_shared()).then(|| match self.first_async {
-            Some(_) => quote!(#context.finish_async().await;),
-            None => quote!(#context.finish();),
-        });
         match self.first_async {
             Some(step) => {
-                let future = boxed(&step.tokens, quote!(#statements #finish));
+                let future = boxed(&step.tokens, statements);
                 quote!(|#item, #with, #context| #future)
             }
-            None => quote!(|#item, #with, #context| { #statements #finish }),
+            None => quote!(|#item, #with, #context| { #statements }),
         }
     }
 
@@ -232,7 +274,7 @@ impl Writer<'_> {
             ..
         } = self;
         let handle = local("handle");
-        let take = self.evaluate(step, expression, self.owned_client(), "handle", &|value| {
+        let take = self.evaluate(step, expression, self.owned_client(), &|value| {
             let checked = SEND_HANDLE.of(value, &step.tokens);
             quote!(__teardown::Ok(#checked))
         });
@@ -240,7 +282,8 @@ impl Writer<'_> {
         let binding = owned(scope.bind_word("handle"), item);
         let owner = format_ident!("handle");
         let release = self.step(release, scope.expressions.remove(0), Some(&owner));
-        let (arm, release) = (self.method("arm"), self.closure(quote!(#binding #release)));
+        let arm = self.either(quote!(arm), quote!(arm_async));
+        let release = self.closure(self.finished(quote!(#binding #release)));
         quote! {
             let #handle = { #take };
             #context.#arm(#handle, #with, #release);
@@ -249,18 +292,17 @@ impl Writer<'_> {
 
     fn step(&self, step: &Step, expression: TokenStream, owner: Option<&Ident>) -> TokenStream {
         let (context, kind) = (&self.context, step_kind(step.kind));
-        let run = self.evaluate(step, expression, owner, "run", &|value| read(step, value));
+        let run = self.evaluate(step, expression, owner, &|value| read(step, value));
         quote!(if #context.begin(#kind) { #run; })
     }
 
-    /// Has the runtime's `method` evaluate the expression, with `remaining` and the loans in scope.
+    /// Has the runtime evaluate the expression, with `remaining` and the loans in scope.
     /// `owner` is the name of the value that the step owns, if it does own one.
     fn evaluate(
         &self,
         step: &Step,
         expression: TokenStream,
         owner: Option<&Ident>,
-        method: &str,
         result: &dyn Fn(TokenStream) -> TokenStream,
     ) -> TokenStream {
         let context = &self.context;
@@ -287,8 +329,13 @@ impl Writer<'_> {
         let (start, end) = ends(&step.tokens);
         // A use after a move is reported at the closure, so that has to look like the step.
         let block = quote_spanned!(end=> { #capture #loans #result });
+        let method = match (step.kind, step.is_async()) {
+            (StepKind::Handle, false) => quote!(handle),
+            (StepKind::Handle, true) => quote!(handle_async),
+            (_, false) => quote!(run),
+            (_, true) => quote!(run_async),
+        };
         if step.is_async() {
-            let method = format_ident!("{method}_async");
             let future = call_at(
                 &step.tokens,
                 "boxed_step",
@@ -296,7 +343,6 @@ impl Writer<'_> {
             );
             quote!(#remaining #context.#method(#future).await)
         } else {
-            let method = format_ident!("{method}");
             let (open, close) = (quote_spanned!(start=> |), quote_spanned!(end=> |));
             quote!(#remaining #context.#method(#open #close #block))
         }
@@ -327,13 +373,12 @@ impl Writer<'_> {
         }
     }
 
-    fn method(&self, name: &str) -> Ident {
-        let suffix = if self.first_async.is_some() {
-            "_async"
-        } else {
-            ""
-        };
-        format_ident!("{name}{suffix}")
+    /// The runtime's method for this field's bodies.
+    fn either(&self, blocking: TokenStream, asynchronous: TokenStream) -> TokenStream {
+        match self.first_async {
+            Some(_) => asynchronous,
+            None => blocking,
+        }
     }
 }
 

@@ -2,12 +2,10 @@
 
 mod field;
 mod input;
-mod sort;
 mod waits;
 
 pub(crate) use field::{
     Each, Field, FieldAttrs, Role, Setting, SettingValue, Step, StepKind, spelling,
 };
 pub(crate) use input::{Model, Variant};
-pub(crate) use sort::sorted_by_key;
 pub(crate) use waits::Waits;

@@ -12,9 +12,7 @@ use syn::{Data, DeriveInput, Index, LitStr, Member};
 
 use self::keys::Place;
 use crate::errors::Errors;
-use crate::model::{
-    Field, FieldAttrs, Model, SettingValue, StepKind, Variant, sorted_by_key, spelling,
-};
+use crate::model::{Field, FieldAttrs, Model, SettingValue, StepKind, Variant, spelling};
 use crate::tokens::trees::{exactly, unraw};
 
 /// Always gives a model, however much was refused, so that the checks can go on to other mistakes.
@@ -151,7 +149,7 @@ fn field_attrs(source: &syn::Field, errors: &mut Errors) -> FieldAttrs {
         }
         Ok(())
     });
-    attrs.steps = sorted_by_key(attrs.steps, |step| step.kind);
+    attrs.steps.sort_by_key(|step| step.kind);
     let first = source.attrs.iter().find(|attr| keys::is_ours(attr));
     attrs.annotation = first.map(|attr| attr.path().span());
     attrs.incomplete = errors.count() > errors_before;

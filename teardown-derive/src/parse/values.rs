@@ -1,9 +1,10 @@
 //! Reads what follows a key's `=`.
 
-use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::parse::{ParseStream, Result};
-use syn::{Lit, LitStr, Member, Path};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream, Parser, Result};
+use syn::{Expr, Lit, LitStr, Member, Path, Token, bracketed, parenthesized, token};
 
 use super::{duration, expression};
 use crate::errors::mistake;
@@ -76,8 +77,8 @@ fn on_give_up(tokens: TokenStream) -> Result<SettingValue> {
         _ => Err(mistake(
             tokens,
             "`on_give_up` takes `cancel` or `leave`",
-            "write `on_give_up = cancel` to drop an async step that is given up, \
-             or `on_give_up = leave` to let it run on",
+            "write `on_give_up = leave` to let an async step that is given up run on; \
+             with `cancel`, the default, it is dropped",
         )),
     }
 }
@@ -85,8 +86,18 @@ fn on_give_up(tokens: TokenStream) -> Result<SettingValue> {
 /// `field` or `[a, b]`.
 pub(super) fn references(key: &Ident, input: ParseStream) -> Result<Vec<Member>> {
     let tokens = expression::tokens(input)?;
-    let all = list(&tokens, Delimiter::Bracket).unwrap_or_else(|| vec![tokens]);
-    all.iter().map(|one| reference(key, one)).collect()
+    let list = |input: ParseStream| {
+        let names;
+        bracketed!(names in input);
+        names.parse_terminated(Expr::parse, Token![,])
+    };
+    match list.parse2(tokens.clone()) {
+        Ok(names) => names
+            .iter()
+            .map(|name| reference(key, &name.to_token_stream()))
+            .collect(),
+        Err(_) => Ok(vec![reference(key, &tokens)?]),
+    }
 }
 
 fn reference(key: &Ident, tokens: &TokenStream) -> Result<Member> {
@@ -110,25 +121,45 @@ fn reference(key: &Ident, tokens: &TokenStream) -> Result<Member> {
 
 pub(super) fn each(input: ParseStream) -> Result<Each> {
     let tokens = expression::tokens(input)?;
-    let trees = Vec::from_iter(tokens.clone());
-    let (pattern, source) = match trees.iter().position(|tree| is_word(Some(tree), "in")) {
-        Some(at) => (&trees[..at], Some(&trees[at + 1..])),
-        None => (&trees[..], None),
-    };
-    let pattern = pattern.iter().cloned().collect();
-    let names = match list(&pattern, Delimiter::Parenthesis).as_deref() {
-        Some([key, item]) => variable(key).map(Some).zip(variable(item)),
-        _ => variable(&pattern).map(|item| (None, item)),
-    };
-    let Some((key, item)) = names.filter(|_| !matches!(source, Some([]))) else {
-        return Err(mistake(
+    each_clause.parse2(tokens.clone()).map_err(|_| {
+        mistake(
             tokens,
             "`each` takes a name for the item",
             "write `each = item` or `each = (key, item)`, followed by `in expr` to list the items yourself",
-        ));
+        )
+    })
+}
+
+/// `item` or `(key, item)`, and then perhaps `in source`.
+fn each_clause(input: ParseStream) -> Result<Each> {
+    let (key, item) = if input.peek(token::Paren) {
+        let pair;
+        parenthesized!(pair in input);
+        let (key, _, item) = (
+            variable(&pair)?,
+            pair.parse::<Token![,]>()?,
+            variable(&pair)?,
+        );
+        pair.parse::<Option<Token![,]>>()?;
+        (Some(key), item)
+    } else {
+        (None, variable(input)?)
     };
-    let source = source.map(|source| source.iter().cloned().collect());
+    let source = match input.parse::<Option<Token![in]>>()? {
+        Some(_) if input.is_empty() => return Err(input.error("expected the items")),
+        Some(_) => Some(input.parse()?),
+        None => None,
+    };
     Ok(Each { key, item, source })
+}
+
+/// `item`, `mut item` or `_`. An owned item is always mutable, so the `mut` adds nothing.
+fn variable(input: ParseStream) -> Result<Ident> {
+    if input.peek(Token![_]) {
+        return Ident::parse_any(input);
+    }
+    input.parse::<Option<Token![mut]>>()?;
+    input.parse()
 }
 
 pub(super) fn field_name(input: ParseStream) -> Result<LitStr> {
@@ -180,28 +211,4 @@ fn is_closure(tokens: &TokenStream) -> bool {
     let is_modifier =
         |tree: &&TokenTree| is_word(Some(tree), "async") || is_word(Some(tree), "move");
     is_punct(flatten(tokens).iter().find(|tree| !is_modifier(tree)), '|')
-}
-
-/// The members of `[a, b]` or `(a, b)`, if that is all the tokens are.
-fn list(tokens: &TokenStream, delimiter: Delimiter) -> Option<Vec<TokenStream>> {
-    let inside = match &flatten(tokens)[..] {
-        [TokenTree::Group(group)] if group.delimiter() == delimiter => flatten(&group.stream()),
-        _ => return None,
-    };
-    let members = inside.split(|tree| is_punct(Some(tree), ','));
-    let members = members.filter(|member| !member.is_empty());
-    Some(
-        members
-            .map(|member| member.iter().cloned().collect())
-            .collect(),
-    )
-}
-
-/// `item`, `mut item` or `_`. An owned item is always mutable, so the `mut` adds nothing.
-fn variable(pattern: &TokenStream) -> Option<Ident> {
-    match &flatten(pattern)[..] {
-        [TokenTree::Ident(name)] if name == "_" => Some(name.clone()),
-        [first, name] if is_word(Some(first), "mut") => exactly(&name.to_token_stream()),
-        _ => exactly(pattern),
-    }
 }

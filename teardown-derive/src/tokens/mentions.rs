@@ -87,7 +87,9 @@ pub(crate) fn may_declare(tokens: &TokenStream) -> bool {
 /// Whether variables of one name at these two places are the same variable. They are not if a
 /// `macro_rules!` wrote one and its caller the other.
 pub(crate) fn same_hygiene(a: Span, b: Span) -> bool {
-    // Stable Rust cannot compare spans, but `Debug` shows their hygiene.
+    // `Span::eq` is unstable, and `Debug` is the only stable view of a span's hygiene. Both texts
+    // come from the same compiler and are never parsed. If they stopped showing hygiene, the
+    // `macro_rules` cases in `ui-tests` would no longer compile.
     format!("{:?}", a.resolved_at(b)) == format!("{a:?}")
 }
 

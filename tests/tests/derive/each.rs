@@ -157,3 +157,53 @@ fn a_listing_that_fails_is_the_fields_own_entry() {
         Status::Panicked
     );
 }
+
+#[test]
+fn a_key_and_its_value_that_both_panic_in_drop_are_reported() {
+    struct Bomb(Log);
+    impl Bomb {
+        fn touch(&self) {}
+    }
+    impl std::fmt::Display for Bomb {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("key")
+        }
+    }
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            self.0.push("dropped");
+            panic!("in a drop");
+        }
+    }
+    type Bombs = Vec<(Bomb, Bomb)>;
+
+    #[derive(BoundedTeardown)]
+    struct Service {
+        #[teardown(each = (k, v), shutdown = { k.touch(); v.touch() })]
+        blocking: Bombs,
+        #[teardown(each = (_, v), shutdown = async { v.touch() }.await)]
+        asynchronous: Bombs,
+        #[teardown(each = (k, v), shutdown = k.touch(), release = v.touch())]
+        shared: Bombs,
+        #[teardown(each = (k, v) in listed, shutdown = v.touch())]
+        listed: Bombs,
+        #[teardown(each = (k, v), via = { v.touch(); teardown_core::Group::new() })]
+        via: Bombs,
+    }
+    let log = Log::default();
+    let bombs = || vec![(Bomb(log.clone()), Bomb(log.clone()))];
+    let service = Service {
+        blocking: bombs(),
+        asynchronous: bombs(),
+        shared: bombs(),
+        listed: bombs(),
+        via: bombs(),
+    };
+    let report = service.start_teardown().close();
+    for field in ["blocking", "asynchronous", "shared", "listed", "via"] {
+        let entry = report.entry(&format!("{field}[key]"));
+        let status = entry.map(|entry| entry.status());
+        assert_eq!(status, Some(Status::Panicked), "{field}: {report}");
+    }
+    assert_eq!(log.events(), ["dropped"; 10]);
+}

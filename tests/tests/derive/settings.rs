@@ -118,3 +118,29 @@ fn a_counter_may_be_borrowed_from_self() {
     assert!(service.start_teardown().close().was_incomplete());
     assert_eq!(count.load(Ordering::Relaxed), 1);
 }
+
+#[test]
+fn the_budget_can_be_read_from_a_value_that_is_on_loan() {
+    #[derive(BoundedTeardown)]
+    #[teardown(timeout = "3s", release_grace = self.grace())]
+    enum Store {
+        #[teardown(timeout = "5s")]
+        Remote(#[teardown(shutdown = ())] Duration),
+        Off,
+    }
+    impl Store {
+        fn grace(&self) -> Duration {
+            match self {
+                Self::Remote(grace) => *grace,
+                Self::Off => Duration::ZERO,
+            }
+        }
+    }
+    let secs = Duration::from_secs;
+    for (store, timeout, grace) in [(Store::Remote(secs(1)), 5, 1), (Store::Off, 3, 0)] {
+        let expected = teardown_core::Options::new()
+            .timeout(secs(timeout))
+            .release_grace(secs(grace));
+        assert_eq!(format!("{:?}", store.__budget()), format!("{expected:?}"));
+    }
+}
