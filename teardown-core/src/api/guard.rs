@@ -1,6 +1,11 @@
 //! A teardown on drop.
 
+#[cfg(all(feature = "lifecycle", feature = "tokio"))]
+pub(crate) mod rollback;
+
 use std::ops::{Deref, DerefMut};
+#[cfg(all(feature = "lifecycle", feature = "tokio"))]
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::bounded_teardown::BoundedTeardown;
 use super::nest::nest;
@@ -14,7 +19,8 @@ use crate::order::Order;
 ///
 /// The drop waits, except where that would stall a tokio runtime: inside a task, or on a
 /// current-thread runtime if there are async steps. There the teardown goes on in the background,
-/// with a warning, and the process's exit may cut it short.
+/// with a warning. The process's exit may cut it short, unless an installed `Lifecycle` ends the
+/// process. Inside the `start` of `Lifecycle::main`, it closes when `start` next waits or ends.
 ///
 /// ```
 /// use std::sync::mpsc;
@@ -34,7 +40,13 @@ pub struct Guard<T: BoundedTeardown> {
     /// `None` only while the guard is being consumed.
     value: Option<T>,
     options: Options,
+    /// Its place in the order of creation.
+    #[cfg(all(feature = "lifecycle", feature = "tokio"))]
+    number: u64,
 }
+
+#[cfg(all(feature = "lifecycle", feature = "tokio"))]
+static CREATED: AtomicU64 = AtomicU64::new(0);
 
 const HELD: &str = "a guard holds its value until it is consumed";
 
@@ -46,8 +58,13 @@ impl<T: BoundedTeardown> Guard<T> {
 
     /// Guards a value, with its own settings overridden.
     pub fn with_options(value: T, options: Options) -> Self {
-        let value = Some(value);
-        Self { value, options }
+        Self {
+            value: Some(value),
+            options,
+            // Relaxed: the counter guards no other data.
+            #[cfg(all(feature = "lifecycle", feature = "tokio"))]
+            number: CREATED.fetch_add(1, Ordering::Relaxed),
+        }
     }
 
     /// Disarms the guard and gives the value back, with no step run.
@@ -95,6 +112,15 @@ impl<T: BoundedTeardown> BoundedTeardown for Guard<T> {
     fn teardown_order() -> Order {
         T::teardown_order()
     }
+
+    fn __budget(&self) -> Options {
+        let own = Options {
+            timeout: self.options.timeout,
+            release_grace: self.options.release_grace,
+            ..Options::new()
+        };
+        own.or(T::__budget(self))
+    }
 }
 
 impl<T: BoundedTeardown> Drop for Guard<T> {
@@ -103,6 +129,10 @@ impl<T: BoundedTeardown> Drop for Guard<T> {
             return;
         };
         let options = std::mem::take(&mut self.options);
+        #[cfg(all(feature = "lifecycle", feature = "tokio"))]
+        if rollback::is_collecting() {
+            return rollback::add(self.number, nest(value).overridden(options));
+        }
         let teardown = if std::thread::panicking() {
             // A second panic, from `into_plan`, would abort.
             nest(value).start_teardown_with(options)

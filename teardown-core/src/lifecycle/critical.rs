@@ -9,6 +9,9 @@ use super::shutdown::Shutdown;
 /// Move it into the task. If it is dropped before any request, by a return, a panic or an abort,
 /// it requests a failure that names the task. After a request, dropping it does nothing.
 ///
+/// A signal to the whole process group may end a child that the task reads just before it reaches
+/// this process. So under an installed `Lifecycle`, the drop first waits 100 ms for a signal.
+///
 /// ```
 /// use teardown_core::lifecycle::Lifecycle;
 ///
@@ -48,7 +51,7 @@ impl Drop for Critical {
                 "ended"
             };
             let text = format!("critical task `{}` {how}", self.name);
-            shutdown.make_request(Reason::new(Origin::Failure, text));
+            shutdown.fail_unless_signalled(Reason::new(Origin::Failure, text));
         }
     }
 }

@@ -1,9 +1,16 @@
-use std::sync::Arc;
-use std::{fmt, process};
+use std::io::{self, Write};
+use std::sync::Weak;
+use std::{fmt, mem, process};
 
+use super::exit;
+#[cfg(feature = "tokio")]
+use super::file_writes::FileWrites;
+use super::handle::Lifecycle;
+use super::installed::Installed;
 use super::reason::Reason;
-use super::shutdown::Shutdown;
 use super::stderr;
+use super::tokio_context::TokioContext;
+use crate::engine::run::{Run, given_up_steps_are_running};
 use crate::report::Report;
 
 /// A shutdown whose teardown has ended: why it began, and how it went.
@@ -11,7 +18,10 @@ use crate::report::Report;
 pub struct Ended {
     pub(super) reason: Reason,
     pub(super) report: Report,
-    pub(super) shutdown: Arc<Shutdown>,
+    /// The teardown that the report is of.
+    pub(super) run: Weak<Run>,
+    pub(super) lifecycle: Lifecycle,
+    pub(super) tokio: TokioContext,
 }
 
 impl Ended {
@@ -25,24 +35,67 @@ impl Ended {
         &self.reason
     }
 
-    /// 0 for a clean report and a reason that is no failure, and otherwise 1.
+    /// 0, or 1 if the reason is a failure or an entry did not complete that is not `best_effort`.
+    ///
+    /// Under an installed `Lifecycle`, every teardown that has ended since the request counts. For a
+    /// [job](super::Builder::job) that a signal cut short, it is 128 plus the signal's number.
     pub fn exit_code(&self) -> u8 {
-        u8::from(self.reason.is_failure() || !self.report.is_clean())
+        let shutdown = &self.lifecycle.shutdown;
+        let has_failed = self.reason.is_failure()
+            || self.report.has_required_failure()
+            || !shutdown.state().failures.is_empty();
+        (shutdown.fatal_signal()).map_or(has_failed.into(), exit::code_of)
     }
 
     /// Prints the reason and the report to stderr, and ends the process with
     /// [`exit_code`](Self::exit_code).
     ///
-    /// It ignores write errors and waits for no runtime. As with [`std::process::exit`], exit
-    /// handlers run and destructors do not, so whatever must be flushed belongs in the teardown.
+    /// Under an installed `Lifecycle`, it first waits for the teardowns that are under way and for
+    /// the file writes that tokio has acknowledged. If time runs out for those, the code is 1.
+    ///
+    /// No destructors run, so whatever must be flushed belongs in the teardown. Exit handlers run,
+    /// unless a step that was given up is still running and may use what they free.
     pub fn exit(self) -> ! {
-        self.shutdown.enter_exit();
+        self.exit_after(|ended, installed| {
+            installed.wait_for_others(&ended.tokio);
+            #[cfg(feature = "tokio")]
+            FileWrites::wait_for_queue(&installed.shutdown, &ended.tokio).wait_for_threads();
+        })
+    }
+
+    /// `wait` runs between the report and the exit, if the `Lifecycle` is installed.
+    pub(super) fn exit_after(self, wait: impl FnOnce(&Self, &Installed)) -> ! {
+        let (shutdown, installed) = (&self.lifecycle.shutdown, self.lifecycle.installed());
+        shutdown.enter_exit();
+        installed.inspect(|installed| installed.wait_until_printed());
         let table = self.report.display_without_await_chains();
         stderr::write(&format!("{}\n{table}\n", self.reason.heading()));
+
+        if let (Some(installed), Some(request)) = (installed, shutdown.request()) {
+            wait(&self, installed);
+            let failures = installed.take_unprinted(&self.run);
+            if !failures.is_empty() {
+                installed.write_termination_log(request);
+            }
+            let unowned = mem::take(&mut shutdown.state().unowned_reports);
+            for report in unowned {
+                stderr::write(&format!("{}\n", report.display_without_await_chains()));
+            }
+            stderr::write(&failures);
+        }
         // These come last, because looking up their symbols may take until the watchdog acts.
         for entry in self.report.entries() {
             if let Some(chain) = entry.stuck_at().filter(|at| at.is_await_chain()) {
                 stderr::write(&format!("{}: {chain}\n", entry.path()));
+            }
+        }
+
+        let signal = shutdown.fatal_signal();
+        if let Some(installed) = installed {
+            if signal.is_some() || (!self.report.is_clean() && given_up_steps_are_running()) {
+                // The step may hold the lock of stdout.
+                installed.run_briefly(|| _ = io::stdout().flush());
+                exit::at_once(self.exit_code(), signal);
             }
         }
         process::exit(self.exit_code().into())

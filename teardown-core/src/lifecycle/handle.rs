@@ -3,23 +3,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::critical::Critical;
-use super::ended::Ended;
-use super::handover::Handover;
 use super::installed::Installed;
 use super::reason::{Origin, Reason};
-use super::shutdown::{Request, Shutdown};
-use crate::api::{BoundedTeardown, Teardown};
-use crate::engine::plan::Options;
+use super::shutdown::{Request, Settings, Shutdown};
 use crate::foundation::time::deadline_after;
-use crate::report::{Progress, Report};
+use crate::report::Progress;
+
+const FORKED: &str = "the process forked after `Lifecycle::install`, and would hear no signal; \
+    fork or become a daemon first, and install afterwards";
 
 /// Waits for a request to shut down, tears a value down, and sees to it that the process ends.
 ///
 /// Clones share everything. See the [module](super) for an example and the guarantee.
-#[derive(Clone)]
 pub struct Lifecycle {
     pub(super) shutdown: Arc<Shutdown>,
     pub(super) installed: Option<Arc<Installed>>,
+    /// Whether `install` returned this very value. `main` keeps that one until it ends, so its
+    /// drop shows that no longer `run` is still to come.
+    pub(super) is_original: bool,
 }
 
 impl Lifecycle {
@@ -37,8 +38,9 @@ impl Lifecycle {
     /// ```
     pub fn new() -> Self {
         Self {
-            shutdown: Arc::new(Shutdown::new(Options::new())),
+            shutdown: Arc::new(Shutdown::new(Settings::default())),
             installed: None,
+            is_original: false,
         }
     }
 
@@ -59,12 +61,12 @@ impl Lifecycle {
 
     /// Whether the shutdown has been requested, for a start-up loop or a readiness probe.
     pub fn is_requested(&self) -> bool {
-        self.shutdown.request().is_some()
+        self.first_request().is_some()
     }
 
     /// The first request, if there has been one.
     pub fn reason(&self) -> Option<Reason> {
-        (self.shutdown.request()).map(|request| request.reason.clone())
+        self.first_request().map(|request| request.reason.clone())
     }
 
     /// Blocks until the shutdown is requested.
@@ -90,84 +92,40 @@ impl Lifecycle {
         Critical::new(name.into(), Arc::clone(&self.shutdown))
     }
 
-    /// How far the teardown is, for an admin endpoint. `None` until it has started, and once `run`
-    /// has returned. It answers at once, and runs no client code.
+    /// How far the teardowns under way are, all together, for an admin endpoint. `None` before the
+    /// request, and while there is none. It answers at once, and runs no client code.
     pub fn progress(&self) -> Option<Progress> {
         self.shutdown.progress()
     }
 
-    /// Blocks until the shutdown is requested, and then tears the value down.
-    ///
-    /// The value is left untouched until the request, and its timeout counts from there. If a slow
-    /// start-up has used that up, the steps still get 250 ms. Async steps are cancelled at their
-    /// give-up, unless the value or the options say `leave`.
-    ///
-    /// In async code, use [`run_async`](Self::run_async).
-    pub fn run(&self, value: impl BoundedTeardown) -> Ended {
-        self.enter_run();
-        let request = self.shutdown.requested.wait(|| self.shutdown.request());
-        let report = self.start_teardown(value).close();
-        self.leave_run(request, report)
+    /// `None` also in the child of a fork, where its threads are gone.
+    pub(super) fn installed(&self) -> Option<&Arc<Installed>> {
+        self.installed.as_ref().filter(|it| it.is_in_this_process())
     }
 
-    /// The async form of [`run`](Self::run), for any executor.
-    ///
-    /// If a task blocks the executor when the request comes, an installed `Lifecycle` starts the
-    /// teardown from a thread of its own. That is why the value must be `Send`.
-    ///
-    /// # Cancel safety
-    ///
-    /// Dropping the future before the teardown has started drops the value, and runs no steps.
-    /// Once started, the teardown goes on.
-    pub fn run_async<T>(&self, value: T) -> impl Future<Output = Ended> + Send + use<T>
-    where
-        T: BoundedTeardown + Send + 'static,
-    {
-        let this = self.clone();
-        async move {
-            this.enter_run();
-            let starter = this.clone();
-            let handover = Arc::new(Handover::new(move || starter.start_teardown(value)));
-            if let Some(installed) = &this.installed {
-                installed.back_up(&handover);
-            }
-            let request = (this.shutdown.requested)
-                .wait_async(|| this.shutdown.request())
-                .await;
-            let report = handover.teardown().await.await;
-            this.leave_run(request, report)
+    /// In the child of a fork no signal would be heard, so that is a failure at once.
+    pub(super) fn first_request(&self) -> Option<&Request> {
+        if self.installed.is_some() && self.installed().is_none() {
+            self.request_failure(FORKED);
         }
+        self.shutdown.request()
     }
+}
 
-    fn enter_run(&self) {
-        self.shutdown.enter_run();
-        if let Some(installed) = &self.installed {
-            installed.on_run();
-        }
-    }
-
-    /// Call it only after the request.
-    fn start_teardown(&self, value: impl BoundedTeardown) -> Teardown {
-        let request = self
-            .shutdown
-            .request()
-            .expect("the caller has seen the request");
-        let teardown = self.shutdown.start_teardown(request, value);
-        if let Some(installed) = &self.installed {
-            installed.on_teardown_start(request);
-        }
-        teardown
-    }
-
-    fn leave_run(&self, request: &Request, report: Report) -> Ended {
-        self.shutdown.leave_run();
-        if let Some(installed) = &self.installed {
-            installed.on_teardown_end(request, &report);
-        }
-        Ended {
-            reason: request.reason.clone(),
-            report,
+impl Clone for Lifecycle {
+    fn clone(&self) -> Self {
+        Self {
             shutdown: Arc::clone(&self.shutdown),
+            installed: self.installed.clone(),
+            is_original: false,
+        }
+    }
+}
+
+impl Drop for Lifecycle {
+    fn drop(&mut self) {
+        if self.is_original {
+            self.shutdown.end_start_up();
         }
     }
 }

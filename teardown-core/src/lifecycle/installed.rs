@@ -7,16 +7,20 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
-use std::{mem, thread};
+use std::{mem, process, thread};
 
+use super::failures::Failure;
 use super::handover::Handover;
 use super::live_line;
+use super::others::Others;
 use super::reason::Origin;
 use super::shutdown::{Phase, Request, Shutdown};
 use super::side_thread::SideThread;
 use super::stderr;
 use super::systemd::Systemd;
 use super::termination_log::{self, TerminationLog};
+use super::tokio_context::TokioContext;
+use crate::engine::run::Run;
 use crate::foundation::sync::Mutex;
 use crate::foundation::time::{Nanos, Rounded, SECOND, deadline_after};
 use crate::report::{Progress, Report};
@@ -33,6 +37,14 @@ const SLOW: Nanos = SECOND;
 
 pub(super) struct Installed {
     pub(super) shutdown: Arc<Shutdown>,
+    /// The child of a fork has none of the threads.
+    process: u32,
+    /// The thread that installed it, whose `run` ends start-up. `None` under `Lifecycle::main`,
+    /// which knows its own.
+    pub(super) main_thread: Option<thread::ThreadId>,
+    others: Others,
+    /// Waits for the other teardowns in place of `run_async`, which must not block.
+    others_thread: SideThread,
     systemd: Option<Systemd>,
     termination_log: Option<TerminationLog>,
     /// Does the periodic work that the watchdog cannot risk.
@@ -47,22 +59,50 @@ struct State {
     next_status: Nanos,
     /// Set, and the draw queued, under this lock, so that no draw is queued behind the clearing.
     has_live_line: bool,
-    last_report: Option<Report>,
 }
 
 impl Installed {
-    pub(super) fn new(shutdown: Arc<Shutdown>, log: Option<PathBuf>) -> io::Result<Self> {
+    pub(super) fn new(
+        shutdown: Arc<Shutdown>,
+        log: Option<PathBuf>,
+        main_thread: Option<thread::ThreadId>,
+    ) -> io::Result<Self> {
+        let termination_log = TerminationLog::new(log)?;
+        if let Some(log) = &termination_log {
+            // So that it has its descriptor before the program can use them all up.
+            log.wait_until_written(deadline_after(WRITE_PATIENCE));
+        }
         Ok(Self {
             shutdown,
+            process: process::id(),
+            main_thread,
+            others: Others::default(),
+            others_thread: SideThread::spawn("teardown-others")?,
             systemd: Systemd::from_environment(),
-            termination_log: TerminationLog::new(log)?,
+            termination_log,
             status_thread: SideThread::spawn("teardown-status")?,
             stderr_thread: SideThread::spawn("teardown-stderr")?,
             state: Mutex::default(),
         })
     }
 
-    pub(super) fn on_run(self: &Arc<Self>) {
+    pub(super) fn is_in_this_process(&self) -> bool {
+        self.process == process::id()
+    }
+
+    pub(super) fn wait_for_others(&self, tokio: &TokioContext) {
+        if let Some(request) = self.shutdown.request() {
+            self.others.wait(&self.shutdown, request, tokio);
+        }
+    }
+
+    pub(super) async fn wait_for_others_async(self: &Arc<Self>) {
+        let (this, tokio) = (Arc::clone(self), TokioContext::current());
+        let wait = move || this.wait_for_others(&tokio);
+        self.others_thread.run_async(wait).await;
+    }
+
+    pub(super) fn on_ready(self: &Arc<Self>) {
         // A start-up that a signal or a failure cut short is not ready, and the units that depend
         // on it must not start. One that asked to stop has merely done its job early.
         let origin = self
@@ -99,23 +139,59 @@ impl Installed {
         self.notify_stopping(request, || request.reason.heading());
     }
 
-    pub(super) fn on_teardown_end(&self, request: &Request, report: &Report) {
-        let _earlier = self.state.lock().last_report.replace(report.clone());
+    pub(super) fn on_run_end(&self, request: &Request, report: &Report) {
         if self.clear_live_line() {
             self.stderr_thread
                 .wait_until_idle(deadline_after(WRITE_PATIENCE));
         }
         self.notify_stopping(request, || {
-            let outcome = report.clone().into_result().err();
-            let outcome = outcome.map_or("all completed".to_owned(), |error| error.to_string());
+            let failures = self.shutdown.state().failures.all();
+            let worst = |report: &Report| Some(report.clone().into_result().err()?.to_string());
+            let other = |it: &Failure| it.text().map(str::to_owned).or_else(|| worst(it.report()?));
+            let outcome = worst(report).or_else(|| other(failures.first()?));
+            let outcome = outcome.as_deref().unwrap_or("all completed");
             format!("{}; {outcome}", request.reason.heading())
         });
-        let has_failed = request.reason.is_failure() || !report.is_clean();
+        self.write_termination_log(request);
+    }
+
+    /// Does nothing unless the shutdown has failed.
+    pub(super) fn write_termination_log(&self, request: &Request) {
+        let failures = self.shutdown.state().failures.all();
+        let has_failed = request.reason.is_failure() || !failures.is_empty();
         if let Some(log) = self.termination_log.as_ref().filter(|_| has_failed) {
-            let (heading, report) = (request.reason.heading(), report.clone());
-            log.write(move || termination_log::message(&[&heading], Some(&report)));
+            let heading = request.reason.heading();
+            log.write(move || termination_log::message(&[&heading], &failures));
             log.wait_until_written(deadline_after(WRITE_PATIENCE));
         }
+    }
+
+    /// The text for the failures that have yet to be printed, but for the teardown `own`.
+    pub(super) fn take_unprinted(&self, own: &Weak<Run>) -> String {
+        let failures = self.shutdown.state().failures.take_unprinted(own);
+        let text = |failure: &Failure| match failure {
+            Failure::Teardown(_, report) => format!("{}\n", report.display_without_await_chains()),
+            Failure::Other(text) => format!("{text}\n"),
+        };
+        failures.iter().map(text).collect()
+    }
+
+    /// Prints the text, unless that takes long. It then goes out when it can.
+    pub(super) fn print(&self, text: String) {
+        if !text.is_empty() {
+            self.run_briefly(move || stderr::write(&text));
+        }
+    }
+
+    /// Runs output that may block, and waits for it only briefly.
+    pub(super) fn run_briefly(&self, output: impl FnOnce() + Send + 'static) {
+        self.stderr_thread.run(output);
+        (self.stderr_thread).wait_until_idle(deadline_after(WRITE_PATIENCE));
+    }
+
+    /// Blocks until all that was given to `print` has gone out.
+    pub(super) fn wait_until_printed(&self) {
+        (self.stderr_thread).wait_until_idle(deadline_after(Duration::MAX));
     }
 
     /// Called by the watchdog at short intervals after the request. It does not block.
@@ -130,6 +206,7 @@ impl Installed {
         let Some(request) = self.shutdown.request() else {
             return;
         };
+        self.shutdown.changed.notify();
         self.handovers().for_each(|handover| handover.start());
 
         let now = request.elapsed();
@@ -165,8 +242,9 @@ impl Installed {
         if let Some(systemd) = &self.systemd {
             let now = request.elapsed();
             self.state.lock().next_status = now + STATUS_EVERY;
-            let deadline = self.shutdown.with_deadline(|deadline| deadline.at());
-            systemd.stopping(&status(), deadline.saturating_sub(now));
+            let deadline = self.shutdown.state().deadline.at();
+            let will_be_ready = request.reason.origin() == Origin::Request;
+            systemd.stopping(&status(), deadline.saturating_sub(now), will_be_ready);
         }
     }
 
@@ -181,20 +259,9 @@ impl Installed {
         };
         let this = Arc::clone(self);
         let message = move || {
-            let unclaimed = this
-                .handovers()
-                .find_map(|handover| handover.unclaimed_report());
-            let activity = match unclaimed {
-                Some(_) => {
-                    "the teardown has ended, but the executor of `run_async` is blocked".into()
-                }
-                None => this.activity(),
-            };
-            let report = unclaimed.or_else(|| this.state.lock().last_report.clone());
-            termination_log::message(
-                &[&heading, &format!("{ending}: {activity}")],
-                report.as_ref(),
-            )
+            let ending = format!("{ending}: {}", this.activity());
+            let failures = this.shutdown.state().failures.all();
+            termination_log::message(&[&heading, &ending], &failures)
         };
 
         if let Some(log) = &self.termination_log {
@@ -212,11 +279,17 @@ impl Installed {
     fn activity(&self) -> String {
         String::from(match self.shutdown.phase() {
             Phase::StartingUp => "start-up has not reached `run`",
+            Phase::Running if self.main_thread.is_none() && self.handovers().next().is_none() => {
+                "`start` has not returned, and cannot be dropped while it blocks its thread"
+            }
             Phase::Running => {
                 "the teardown has not begun; look at `drop_first` fields, settings and `into_plan`"
             }
             Phase::TearingDown => match self.progress() {
                 Some(progress) => return progress.to_string(),
+                None if self.handovers().next().is_some() => {
+                    "the teardown has ended, but the executor of `run_async` is blocked"
+                }
                 None => "the teardown has ended, but `run` has not returned",
             },
             Phase::Ended => {

@@ -24,6 +24,9 @@
 //! }
 //! ```
 //!
+//! With tokio, `fn main() { Lifecycle::main(Service::start) }` does all that, and also closes what a
+//! failed start-up has opened.
+//!
 //! # The guarantee
 //!
 //! Once shutdown is requested of an [installed](Lifecycle::install) [`Lifecycle`], the process is
@@ -32,8 +35,12 @@
 //! runs no client code ends it then with code 1, after another thread has tried to write a line
 //! that says where it was. Time for which the process is frozen is not counted against the grace.
 //!
-//! The timeout counts from the request, as the supervisor's does. It is that of the
-//! [builder's options](Builder::options), else the value's once `run` has it, else 25 s.
+//! The timeout counts from the request, as the supervisor's does. It is `TEARDOWN_TIMEOUT` from the
+//! environment, else that of the [builder's options](Builder::options), else the value's once `run`
+//! has it, else what fits the supervisor that the environment shows, else 25 s.
+//!
+//! Within that bound the process waits for every teardown that is under way, stops the background
+//! work that nothing owns, and lets tokio's file writes finish.
 //!
 //! The watchdog is never disarmed, so a program that goes on after `run` uses [`Lifecycle::new`].
 
@@ -41,18 +48,28 @@ mod builder;
 mod critical;
 mod deadline;
 mod ended;
+mod environment;
+mod exit;
+mod failures;
+#[cfg(feature = "tokio")]
+mod file_writes;
 mod handle;
 mod handover;
 mod installed;
 mod live_line;
+mod others;
 mod reason;
+mod run;
 mod shutdown;
 mod side_thread;
 mod signals;
+#[cfg(feature = "tokio")]
+mod start_up;
 mod stderr;
 mod systemd;
 mod termination_log;
 mod text;
+mod tokio_context;
 mod watchdog;
 
 pub use crate::signal::Signal;

@@ -2,6 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::foundation::escape::Escaped;
+use crate::signal::Signal;
 
 /// Why the shutdown was requested.
 ///
@@ -15,7 +16,7 @@ pub struct Reason {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
-    Signal,
+    Signal(Signal),
     Request,
     Failure,
 }
@@ -24,6 +25,21 @@ impl Reason {
     pub(super) fn new(origin: Origin, text: impl fmt::Display) -> Self {
         let text = Escaped(text).to_string().into();
         Self { origin, text }
+    }
+
+    pub(super) fn of_signal(signal: Signal, name: impl fmt::Display) -> Self {
+        Self::new(Origin::Signal(signal), name)
+    }
+
+    /// The signal that requested the shutdown, or `None` if the program did.
+    ///
+    /// On Windows, Ctrl-C is `Interrupt`, the console's closing is `Hangup`, and Ctrl-Break and the
+    /// system's shutdown are `Terminate`.
+    pub fn signal(&self) -> Option<Signal> {
+        match self.origin {
+            Origin::Signal(signal) => Some(signal),
+            Origin::Request | Origin::Failure => None,
+        }
     }
 
     /// Whether it came from [`request_failure`](super::Lifecycle::request_failure) or from the end
@@ -39,7 +55,7 @@ impl Reason {
     /// The first line of what is written about a shutdown.
     pub(super) fn heading(&self) -> String {
         match self.origin {
-            Origin::Signal => format!("shutdown on {self}"),
+            Origin::Signal(_) => format!("shutdown on {self}"),
             Origin::Request => format!("shutdown on request: {self}"),
             Origin::Failure => format!("shutdown on a failure: {self}"),
         }

@@ -46,6 +46,18 @@ impl SideThread {
         _ = self.jobs.send(Box::new(job));
     }
 
+    /// Resolves once the job has run.
+    pub(super) async fn run_async(&self, job: impl FnOnce() + Send + 'static) {
+        let running = Arc::new(());
+        let left = Arc::downgrade(&running);
+        self.run(move || {
+            let _running = running;
+            job();
+        });
+        let has_run = || (left.strong_count() == 0).then_some(());
+        self.backlog.shrunk.wait_async(has_run).await;
+    }
+
     pub(super) fn is_idle(&self) -> bool {
         self.backlog.count.load(Ordering::SeqCst) == 0
     }

@@ -1,9 +1,9 @@
 //! Tells systemd how far the service is, as `sd_notify(3)` describes. Nothing here blocks.
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::text::cut_to_bytes;
+use crate::foundation::sync::Mutex;
 use crate::foundation::time::{MICROSECOND, Nanos, SECOND};
 
 /// systemd drops a whole message that is longer than 4,096 bytes.
@@ -13,7 +13,18 @@ const MARGIN: Nanos = SECOND;
 
 pub(super) struct Systemd {
     socket: socket::Socket,
-    has_sent_stopping: AtomicBool,
+    /// Held while sending, so that two threads' messages keep their order.
+    stage: Mutex<Stage>,
+}
+
+/// It only moves down this list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Starting,
+    /// `READY=1` has yet to go out, because systemd's queue was full.
+    ReadyIsDue,
+    Ready,
+    Stopping,
 }
 
 impl Systemd {
@@ -21,26 +32,46 @@ impl Systemd {
     pub(super) fn from_environment() -> Option<Self> {
         Some(Self {
             socket: socket::Socket::to(&std::env::var_os("NOTIFY_SOCKET")?)?,
-            has_sent_stopping: AtomicBool::new(false),
+            stage: Mutex::new(Stage::Starting),
         })
     }
 
-    /// Fails with `WouldBlock` while systemd's queue is full.
+    /// Sends `READY=1`, unless it has gone out. Fails with `WouldBlock` while systemd's queue is
+    /// full.
     pub(super) fn ready(&self) -> io::Result<()> {
-        self.socket.send("READY=1\n")
+        self.send_ready(&mut self.stage.lock())
     }
 
     /// `status` is one line, and `left` the time until the watchdog acts. Every message asks for
     /// that time, and `STOPPING=1` is repeated until it has gone out, so a lost one does no harm.
-    pub(super) fn stopping(&self, status: &str, left: Nanos) {
-        let is_repeat = self.has_sent_stopping.load(Ordering::Relaxed);
-        let stopping = if is_repeat { "" } else { "STOPPING=1\n" };
+    ///
+    /// systemd fails a unit that stops before it was ready, so nothing is sent while
+    /// `will_be_ready` and `READY=1` has not gone out.
+    pub(super) fn stopping(&self, status: &str, left: Nanos, will_be_ready: bool) {
+        let mut stage = self.stage.lock();
+        if *stage == Stage::ReadyIsDue && self.send_ready(&mut stage).is_err() {
+            return;
+        }
+        let stopping = match *stage {
+            Stage::Starting if will_be_ready => return,
+            Stage::Stopping => "",
+            _ => "STOPPING=1\n",
+        };
         let micros = left.saturating_add(MARGIN) / MICROSECOND;
         let status = cut_to_bytes(status, LONGEST_STATUS);
         let message = format!("{stopping}EXTEND_TIMEOUT_USEC={micros}\nSTATUS={status}\n");
         if self.socket.send(&message).is_ok() {
-            self.has_sent_stopping.store(true, Ordering::Relaxed);
+            *stage = Stage::Stopping;
         }
+    }
+
+    fn send_ready(&self, stage: &mut Stage) -> io::Result<()> {
+        if matches!(stage, Stage::Starting | Stage::ReadyIsDue) {
+            *stage = Stage::ReadyIsDue;
+            self.socket.send("READY=1\n")?;
+            *stage = Stage::Ready;
+        }
+        Ok(())
     }
 }
 

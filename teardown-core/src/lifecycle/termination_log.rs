@@ -1,11 +1,12 @@
 //! The file whose text Kubernetes shows as the message of a container that has ended.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use super::failures::Failure;
 use super::side_thread::SideThread;
 use super::text::cut_to_bytes;
 use crate::report::{Entry, Report};
@@ -20,6 +21,8 @@ const ROOM_FOR_COUNT: usize = 32;
 
 pub(super) struct TerminationLog {
     path: Arc<Path>,
+    /// Opened ahead of time, since a service that fails may have no descriptor left.
+    spare: Arc<OnceLock<File>>,
     /// The file may be on a mount that hangs.
     writer: SideThread,
 }
@@ -31,19 +34,28 @@ impl TerminationLog {
         let Some(path) = chosen.or_else(default) else {
             return Ok(None);
         };
-        let writer = SideThread::spawn("teardown-log")?;
-        Ok(Some(Self {
+        let log = Self {
             path: path.into(),
-            writer,
-        }))
+            spare: Arc::default(),
+            writer: SideThread::spawn("teardown-log")?,
+        };
+        let (path, spare) = (Arc::clone(&log.path), Arc::clone(&log.spare));
+        (log.writer).run(move || _ = open(&path).map(|file| spare.set(file)));
+        Ok(Some(log))
     }
 
     /// Replaces the file's text, without waiting. `make` runs on the writer's thread.
     pub(super) fn write(&self, make: impl FnOnce() -> String + Send + 'static) {
-        let path = Arc::clone(&self.path);
+        let (path, spare) = (Arc::clone(&self.path), Arc::clone(&self.spare));
         self.writer.run(move || {
             let text = make();
-            _ = open(&path).and_then(|mut file| file.write_all(text.as_bytes()));
+            // The file may have been made or replaced since the spare was opened.
+            let fresh = open(&path).ok();
+            if let Some(mut file) = fresh.as_ref().or(spare.get()) {
+                // Neither works on a FIFO or a device, which needs neither.
+                _ = file.set_len(0).and_then(|()| file.rewind());
+                _ = file.write_all(text.as_bytes());
+            }
         });
     }
 
@@ -60,19 +72,23 @@ fn open(path: &Path) -> io::Result<File> {
         &mut options,
         rustix::fs::OFlags::NONBLOCK.bits() as i32,
     );
-    options.write(true).truncate(true).open(path)
+    options.write(true).open(path)
 }
 
-/// The headings, and then as many of the entries that did not complete as fit.
-pub(super) fn message(headings: &[&str], report: Option<&Report>) -> String {
+/// The headings, and then as many of the failures' lines as fit.
+pub(super) fn message(headings: &[&str], failures: &[Failure]) -> String {
     let line = |text: &str| format!("{}\n", cut_to_bytes(text, LONGEST_LINE));
     let mut message: String = headings.iter().copied().map(line).collect();
-    let entries = report.into_iter().flat_map(Report::entries);
-    let mut stragglers = entries.filter(|entry| entry.error().is_some());
-    while let Some(entry) = stragglers.next() {
-        let next = line(&describe(entry));
+    let texts = failures.iter().filter_map(Failure::text);
+    let entries = (failures.iter().filter_map(Failure::report)).flat_map(Report::entries);
+    let stragglers = entries.filter(|entry| entry.error().is_some());
+    let total = texts.clone().count() + stragglers.clone().count();
+    let lines = texts
+        .map(line)
+        .chain(stragglers.map(|entry| line(&describe(entry))));
+    for (shown, next) in lines.enumerate() {
         if message.len() + next.len() > LONGEST - ROOM_FOR_COUNT {
-            return format!("{message}and {} more\n", 1 + stragglers.count());
+            return format!("{message}and {} more\n", total - shown);
         }
         message += &next;
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{io, thread};
 
+use super::exit;
 use super::installed::Installed;
 use super::shutdown::Request;
 use crate::foundation::time::{MILLISECOND, Nanos};
@@ -32,8 +33,7 @@ fn watch(installed: &Arc<Installed>) {
     };
     wait_for_deadline(installed, request);
     installed.write_last_message(request);
-    // Unlike `std::process::exit`, this runs no exit handler and flushes nothing.
-    signal_hook::low_level::exit(1);
+    exit::at_once(1, installed.shutdown.fatal_signal());
 }
 
 fn wait_for_deadline(installed: &Arc<Installed>, request: &Request) {
@@ -43,12 +43,10 @@ fn wait_for_deadline(installed: &Arc<Installed>, request: &Request) {
         let now = request.elapsed();
         let asleep = now.saturating_sub(last_awake);
         last_awake = now;
-        let deadline = shutdown.with_deadline(|deadline| {
-            if asleep >= TICK + FROZEN {
-                deadline.resume(now, asleep - TICK);
-            }
-            deadline.at()
-        });
+        if asleep >= TICK + FROZEN {
+            shutdown.state().deadline.resume(now, asleep - TICK);
+        }
+        let deadline = shutdown.state().deadline.at();
         if now >= deadline || shutdown.must_end_now() {
             return;
         }

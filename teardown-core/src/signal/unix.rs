@@ -1,25 +1,26 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, PoisonError};
-use std::{fmt, io, thread};
+use std::{fmt, io};
 
-use signal_hook::consts::SIGINT;
-
+use super::hangup;
+use super::heard::Heard;
 use super::kind::Signal;
+use super::listener;
 use crate::api::Interrupter;
 use crate::engine::plan::Options;
 use crate::engine::plan::options::StartHook;
 use crate::foundation::notifier::Notifier;
 use crate::foundation::sync::Mutex;
 
-/// Everyone who hears signals, or `None` until the listening thread has started.
+/// Everyone who hears signals, or `None` until the first has subscribed to the listener.
 ///
 /// Handlers belong to the process, so this is a static with a std lock, outside any model.
 static INBOXES: std::sync::Mutex<Option<Vec<Arc<Inbox>>>> = std::sync::Mutex::new(None);
 
 /// Keeps each SIGTERM and SIGINT until a wait consumes it.
 ///
-/// It catches no other signal. Clones share the signals kept. Each [`install`](Self::install) hears
-/// every signal separately.
+/// Clones share the signals kept. Each [`install`](Self::install) hears every signal separately.
+/// Once one has come, SIGHUP no longer ends the process.
 ///
 /// # Examples
 ///
@@ -47,15 +48,16 @@ impl Signals {
     ///
     /// From then on neither signal ends the process, even after this value is dropped. Handlers
     /// that were installed before, such as tokio's, still run. The first call starts one thread,
-    /// which does not hold up the process's exit.
+    /// which does not hold up the process's exit. If the launcher left them blocked, it unblocks them.
     ///
     /// # Errors
     ///
     /// If the OS refuses that thread or its socket pair. The signals then act as before.
     pub fn install() -> io::Result<Self> {
         let mut inboxes = INBOXES.lock().unwrap_or_else(PoisonError::into_inner);
-        if inboxes.is_none() {
-            start_listening()?;
+        match *inboxes {
+            Some(_) => listener::restart_after_fork()?,
+            None => listener::subscribe(&listener::STOP_SIGNALS, deliver_to_all)?,
         }
         let inboxes = inboxes.get_or_insert_default();
         inboxes.retain(|inbox| Arc::strong_count(inbox) > 1 || inbox.has_teardowns());
@@ -78,7 +80,7 @@ impl Signals {
     /// # Cancel safety
     ///
     /// A signal is consumed only in the poll that returns it. If the future is dropped first, the
-    /// signal stays for the next wait, and interrupts the teardowns that asked for that.
+    /// signal stays for the next wait, and a SIGINT interrupts the teardowns that asked for that.
     pub async fn wait_async(&self) -> Signal {
         let wait = Wait::begin(&self.inbox);
         self.inbox.changed.wait_async(|| wait.poll()).await
@@ -87,19 +89,24 @@ impl Signals {
 
 impl fmt::Debug for Signals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kept = self.inbox.state.lock().kept.clone();
+        let state = self.inbox.state.lock();
+        let kept: Vec<_> = state.kept.iter().map(|heard| heard.signal).collect();
+        drop(state);
         f.debug_struct("Signals").field("kept", &kept).finish()
     }
 }
 
 impl Options {
-    /// Interrupts the teardown on the first signal that no wait consumes, such as a second Ctrl-C.
+    /// Interrupts the teardown on a SIGINT that no wait consumes, such as a second Ctrl-C. SIGTERM
+    /// interrupts nothing. If a wait has consumed a Ctrl-C from the process's own terminal, every
+    /// `delay` is skipped.
     ///
-    /// That signal may have come before the start. Interrupting does not consume it, so it also
+    /// The SIGINT may have come before the start. Interrupting does not consume it, so it also
     /// interrupts later teardowns that have this option, until a wait does. It has no effect in the
     /// options of a [`Guard`](crate::Guard) that is nested in another value.
     pub fn interrupt_on(mut self, signals: &Signals) -> Self {
         let inbox = Arc::clone(&signals.inbox);
+        self.skips_delays |= inbox.state.lock().last.is_some_and(Heard::skips_delays);
         self.on_start = Some(StartHook(Arc::new(move |run| {
             inbox.update(|state| {
                 state.teardowns.retain(Interrupter::is_live);
@@ -110,33 +117,12 @@ impl Options {
     }
 }
 
-fn start_listening() -> io::Result<()> {
-    // A handler cannot be taken back, so they go in last, once all else has worked.
-    let mut signals = signal_hook::iterator::Signals::new::<_, i32>([])?;
-    let handle = signals.handle();
-    thread::Builder::new()
-        .name("teardown-signals".to_owned())
-        .spawn(move || {
-            for number in &mut signals {
-                let signal = if number == SIGINT {
-                    Signal::Interrupt
-                } else {
-                    Signal::Terminate
-                };
-                let inboxes = INBOXES
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .clone();
-                inboxes
-                    .iter()
-                    .flatten()
-                    .for_each(|inbox| inbox.deliver(signal));
-            }
-        })?;
-    [Signal::Terminate, Signal::Interrupt]
-        .into_iter()
-        .try_for_each(|signal| handle.add_signal(signal.to_os().as_raw()))
-        .inspect_err(|_| handle.close())
+fn deliver_to_all(heard: Heard) {
+    hangup::survive();
+    let inboxes = (INBOXES.lock().unwrap_or_else(PoisonError::into_inner)).clone();
+    for inbox in inboxes.iter().flatten() {
+        inbox.deliver(heard);
+    }
 }
 
 struct Inbox {
@@ -146,10 +132,10 @@ struct Inbox {
 
 #[derive(Default)]
 struct State {
-    kept: VecDeque<Signal>,
+    kept: VecDeque<Heard>,
     /// How many signals were consumed, and the last of them.
     consumed: u64,
-    last: Option<Signal>,
+    last: Option<Heard>,
     /// The waits that the next signal will end.
     waits: usize,
     teardowns: Vec<Interrupter>,
@@ -163,8 +149,8 @@ impl Inbox {
         }
     }
 
-    fn deliver(&self, signal: Signal) {
-        self.update(|state| state.kept.push_back(signal));
+    fn deliver(&self, heard: Heard) {
+        self.update(|state| state.kept.push_back(heard));
         self.changed.notify();
     }
 
@@ -172,11 +158,12 @@ impl Inbox {
         self.state.lock().teardowns.iter().any(Interrupter::is_live)
     }
 
-    /// Makes a change, then interrupts if a signal is left that no wait is about to consume.
+    /// Makes a change, then interrupts if a SIGINT is left that no wait is about to consume.
     fn update(&self, change: impl FnOnce(&mut State)) {
         let mut state = self.state.lock();
         change(&mut state);
-        if state.kept.len() > usize::from(state.waits > 0) {
+        let mut unconsumed = state.kept.iter().skip(usize::from(state.waits > 0));
+        if unconsumed.any(|heard| heard.may_interrupt()) {
             let teardowns = std::mem::take(&mut state.teardowns);
             drop(state);
             teardowns.iter().for_each(Interrupter::interrupt);
@@ -192,6 +179,9 @@ struct Wait<'a> {
 
 impl<'a> Wait<'a> {
     fn begin(inbox: &'a Inbox) -> Self {
+        if let Err(error) = listener::restart_after_fork() {
+            tracing::error!(target: "teardown_core", "cannot hear signals after a fork: {error}");
+        }
         let mut state = inbox.state.lock();
         state.waits += 1;
         Self {
@@ -207,7 +197,7 @@ impl<'a> Wait<'a> {
             state.consumed += 1;
             state.waits = 0;
         }
-        state.last
+        state.last.map(|heard| heard.signal)
     }
 }
 

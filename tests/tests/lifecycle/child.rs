@@ -42,13 +42,51 @@ pub fn setup_with(mut command: Command, words: &str) -> Setup {
                 .split(' ')
                 .map(|word| word.replace("{folder}", path.to_str().unwrap())),
         )
-        .env_remove("NOTIFY_SOCKET")
+        .env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
         .env("RUST_BACKTRACE", "0")
-        .process_group(0)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(File::create(path.join("stderr")).unwrap());
+    // A group's leader cannot start a session, which makes a group too.
+    if !words.contains("takes-terminal") {
+        command.process_group(0);
+    }
     Setup { command, folder }
+}
+
+/// The child behind a launcher, such as `nohup`, which is given with its arguments.
+pub fn setup_behind(launcher: &[&str], words: &str) -> Setup {
+    let mut command = Command::new(launcher[0]);
+    command.args(&launcher[1..]).arg(PROGRAM);
+    setup_with(command, words)
+}
+
+/// A child that has printed `ready` as PID 1. `None` if this machine allows no PID namespace.
+pub fn start_as_pid_1(words: &str) -> Option<Child> {
+    let unshare = [
+        "unshare",
+        "--user",
+        "--map-root-user",
+        "--pid",
+        "--fork",
+        "--kill-child",
+    ];
+    let trial = Command::new(unshare[0])
+        .args(&unshare[1..])
+        .arg("true")
+        .output();
+    if !trial.is_ok_and(|output| output.status.success()) {
+        eprintln!("skipped: this machine allows no PID namespace");
+        return None;
+    }
+    let mut child = setup_behind(&unshare, words).start();
+    let outer = child.pid.as_raw_nonzero();
+    let inner = fs::read_to_string(format!("/proc/{outer}/task/{outer}/children")).unwrap();
+    let status = fs::read_to_string(format!("/proc/{}/status", inner.trim())).unwrap();
+    assert!((status.lines()).any(|line| line.starts_with("NSpid") && line.ends_with("\t1")));
+    child.pid = Pid::from_raw(inner.trim().parse().unwrap()).unwrap();
+    Some(child)
 }
 
 /// A child that has printed `ready`.
@@ -201,6 +239,21 @@ impl Exit {
             "{self:#?}"
         );
         self.assert_code(code)
+    }
+
+    /// These lines were printed, in this order.
+    #[track_caller]
+    pub fn assert_printed(&self, lines: &[&str]) -> &Self {
+        let printed = (self.stdout.iter()).filter(|line| lines.contains(&line.as_str()));
+        assert!(printed.eq(lines), "not {lines:?} in {self:#?}");
+        self
+    }
+
+    /// The program ended by itself, and not by the watchdog.
+    #[track_caller]
+    pub fn assert_no_watchdog(&self) -> &Self {
+        assert!(!self.stderr.contains("ending the process"), "{self:#?}");
+        self
     }
 
     #[track_caller]

@@ -196,3 +196,23 @@ fn exit_prints_the_chain_of_awaits_after_the_report() {
         "{exit:#?}"
     );
 }
+
+#[test]
+#[ignore = "the engine and the macro lack their part"]
+fn a_drop_first_field_that_hangs_is_bounded_by_its_values_timeout() {
+    let exit = terminate("drop-first-hangs");
+    exit.assert_code(1)
+        .assert_said("look at `drop_first` fields");
+}
+
+#[test]
+fn a_run_that_ends_beside_start_up_does_not_shorten_its_time() {
+    let exit = start("other=run other-timeout=500 start-up=2500").terminate();
+    exit.assert_closed(0).assert_printed(&["flushed"]);
+}
+
+#[test]
+fn the_only_run_sets_the_bound_even_from_a_task() {
+    let exit = terminate("tokio runs-in-task blocked-task returns");
+    exit.assert_closed(1).assert_said(WATCHDOG);
+}

@@ -188,3 +188,44 @@ fn a_pending_step_is_cancelled_unless_the_value_says_leave() {
         assert_eq!(dropped.count(), drops);
     }
 }
+
+#[test]
+fn dropping_run_async_requests_the_shutdown_and_closes_the_value() {
+    for is_polled in [false, true] {
+        let (lifecycle, closed) = (Lifecycle::new(), Latch::new());
+        let client = BoundedShutdown::new("client").shutdown(closed.raiser());
+        let mut run = Box::pin(lifecycle.run_async(client));
+        assert!(!is_polled || block_on(poll_once(&mut run)).is_none());
+        drop(run);
+        assert_eq!(closed.count(), 1);
+        let reason = lifecycle.reason().unwrap();
+        assert!(!reason.is_failure() && reason.signal().is_none());
+    }
+}
+
+#[test]
+fn progress_covers_every_run_whichever_ends_first() {
+    let lifecycle = Lifecycle::new();
+    lifecycle.request("now");
+    let [(first_may_end, first), (second_may_end, second)] = ["first", "second"].map(|name| {
+        let may_end = Latch::new();
+        let client = BoundedShutdown::new(name).shutdown(may_end.waiter());
+        let mut run = Box::pin(lifecycle.run_async(client));
+        assert!(block_on(poll_once(&mut run)).is_none());
+        (may_end, run)
+    });
+    let running = || {
+        let progress = lifecycle.progress().unwrap();
+        assert_eq!(progress.total(), progress.running().count());
+        let mut paths: Vec<_> = progress.running().map(|it| it.path().to_string()).collect();
+        paths.sort();
+        paths
+    };
+    assert_eq!(running(), ["first", "second"]);
+
+    second_may_end.raise();
+    assert_eq!(block_on(second).exit_code(), 0);
+    assert_eq!(running(), ["first"]);
+    first_may_end.raise();
+    assert_eq!(block_on(first).exit_code(), 0);
+}

@@ -1,13 +1,12 @@
 //! The ways in which a shutdown is requested, and cut short.
 
 use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
+use std::thread;
 use std::time::Duration;
-use std::{fs, thread};
 
-use rustix::process::{Pid, Signal};
+use rustix::process::Signal;
 
-use crate::child::{BOUND, PROGRAM, setup, setup_with, start, within};
+use crate::child::{BOUND, setup, start, start_as_pid_1, within};
 
 #[test]
 fn each_signal_stops_it_cleanly_on_any_runtime() {
@@ -15,10 +14,13 @@ fn each_signal_stops_it_cleanly_on_any_runtime() {
         (Signal::TERM, "SIGTERM"),
         (Signal::INT, "SIGINT"),
         (Signal::HUP, "SIGHUP"),
+        (Signal::QUIT, "SIGQUIT"),
+        (Signal::USR1, "SIGUSR1"),
+        (Signal::USR2, "SIGUSR2"),
     ];
-    for runtime in ["blocking", "tokio", "current-thread"] {
+    for runtime in ["blocking", "tokio", "current-thread", "main"] {
         for (signal, name) in signals {
-            let mut child = start(&format!("{runtime} hangup"));
+            let mut child = start(&format!("{runtime} hangup more-signals"));
             child.signal(signal);
             (child.exit().assert_closed(0))
                 .assert_said(&format!("shutdown on {name}\n"))
@@ -108,7 +110,7 @@ fn a_second_signal_before_run_ends_the_process_at_once() {
     let mut child = start("start-up=hangs options-timeout=600000 grace=600000");
     child.signal(Signal::TERM);
     thread::sleep(Duration::from_secs(1));
-    child.signal(Signal::TERM);
+    child.signal(Signal::INT);
     (child.exit().assert_code(1)).assert_said("on a second signal: start-up has not reached `run`");
 }
 
@@ -117,7 +119,7 @@ fn a_second_signal_does_not_wait_out_the_budget_for_a_runtimes_drop() {
     let mut child = start("tokio blocked-task returns");
     child.signal(Signal::TERM);
     child.wait_for("returning 0");
-    child.signal_again(Signal::TERM);
+    child.signal_again(Signal::INT);
     child.exit().assert_closed(1);
 }
 
@@ -156,42 +158,12 @@ fn a_second_install_is_an_error_that_names_the_fix() {
 /// The kernel drops a signal to PID 1 that has no handler, so the process cannot end by raising one.
 #[test]
 fn it_stops_as_pid_1() {
-    let unshare = |program| {
-        let mut command = Command::new("unshare");
-        command.args([
-            "--user",
-            "--map-root-user",
-            "--pid",
-            "--fork",
-            "--kill-child",
-            program,
-        ]);
-        command
+    let Some(child) = start_as_pid_1("tokio") else {
+        return;
     };
-    if !unshare("true")
-        .output()
-        .is_ok_and(|output| output.status.success())
-    {
-        return eprintln!("skipped: this machine allows no PID namespace");
-    }
-    let terminate = |words| {
-        let mut child = setup_with(unshare(PROGRAM), words).start();
-        let outer = child.pid.as_raw_nonzero();
-        let inner = fs::read_to_string(format!("/proc/{outer}/task/{outer}/children")).unwrap();
-        let status = fs::read_to_string(format!("/proc/{}/status", inner.trim())).unwrap();
-        assert!(
-            status
-                .lines()
-                .any(|line| line.starts_with("NSpid") && line.ends_with("\t1"))
-        );
-        child.pid = Pid::from_raw(inner.trim().parse().unwrap()).unwrap();
-        child.terminate()
-    };
-    terminate("tokio").assert_closed(0);
-    within(BOUND, || {
-        terminate("timeout=500 tokio blocked-task returns")
-    })
-    .assert_closed(1);
+    child.terminate().assert_closed(0);
+    let words = "timeout=500 tokio blocked-task returns";
+    within(BOUND, || start_as_pid_1(words).unwrap().terminate()).assert_closed(1);
 }
 
 #[test]
@@ -215,4 +187,42 @@ fn a_child_process_that_a_signal_ended_has_failed_if_no_signal_stopped_the_servi
         .exit()
         .assert_closed(1)
         .assert_said("3 of 4 completed");
+}
+
+#[test]
+#[ignore = "the engine and the macro lack their part"]
+fn a_failure_that_is_best_effort_is_shown_and_is_code_0() {
+    let exit = start("telemetry-fails").terminate();
+    exit.assert_closed(0).assert_said("the collector is down");
+    assert_eq!(exit.log, "");
+}
+
+#[test]
+fn a_critical_task_that_ends_just_before_the_signal_arrives_is_no_failure() {
+    // The signal has 100 ms, which a busy machine can miss. Without the wait it never counts.
+    let run = || setup("critical-ends-before-signal").spawn().exit();
+    let exit = (0..4).map(|_| run()).find(|exit| exit.status.success());
+    let exit = exit.expect("the task's end was a failure every time");
+    exit.assert_closed(0).assert_said("shutdown on SIGTERM");
+}
+
+#[test]
+fn a_groups_signal_that_ends_the_child_of_a_critical_task_is_no_failure() {
+    for _ in 0..40 {
+        let mut child = start("critical-reads-child");
+        child.signal_group(Signal::TERM);
+        child.exit().assert_closed(0);
+    }
+}
+
+#[test]
+fn a_run_async_that_loses_a_select_still_closes_its_value() {
+    for runtime in ["tokio", "tokio other=worker"] {
+        let exit = setup(&format!("{runtime} loses-select")).spawn().exit();
+        assert_eq!(exit.printed("flushed"), runtime.contains("other"));
+        exit.assert_closed(0);
+    }
+    let exit = setup("tokio loses-select failing=1").spawn().exit();
+    exit.assert_said("2 of 3 completed");
+    assert!(exit.log.contains("`run_async` was dropped"), "{exit:#?}");
 }

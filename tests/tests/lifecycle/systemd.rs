@@ -102,14 +102,32 @@ fn a_start_up_that_a_signal_cut_short_is_never_ready() {
 }
 
 #[test]
-fn a_job_that_asks_to_stop_before_run_was_ready_first() {
-    let (child, socket) = start("requests");
-    child.exit().assert_closed(0);
-    let messages = drain(&socket).concat();
-    assert!(
-        messages.contains("READY=1\n") && messages.contains("STOPPING=1\n"),
-        "{messages}"
-    );
+fn a_job_that_asks_to_stop_before_run_is_ready_first_and_once() {
+    for words in ["", "start-up=400", "other=run", "main then=is-slow"] {
+        let (child, socket) = start(&format!("requests {words}"));
+        child.exit().assert_closed(0);
+        let messages = drain(&socket).concat();
+        assert!(messages.starts_with("READY=1\nSTOPPING=1\n"), "{messages}");
+        assert_eq!(messages.matches("READY").count(), 1, "{messages}");
+    }
+}
+
+#[test]
+fn main_is_ready_only_if_start_succeeds() {
+    for (words, is_ready) in [("", true), ("then=fails", false), ("then=waits", false)] {
+        let (child, socket) = start(&format!("main {words}"));
+        if is_ready {
+            assert_eq!(receive(&socket), "READY=1\n");
+        }
+        if words == "then=fails" {
+            child.exit();
+        } else {
+            child.terminate();
+        }
+        let messages = drain(&socket).concat();
+        assert!(messages.starts_with("STOPPING=1\n"), "{messages}");
+        assert!(!messages.contains("READY"), "{messages}");
+    }
 }
 
 #[test]

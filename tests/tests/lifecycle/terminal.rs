@@ -1,9 +1,10 @@
-//! The live line, on a pseudo-terminal that the test opens.
+//! The live line and Ctrl-C, on a pseudo-terminal that the test opens.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags, open};
 use rustix::process::Signal;
@@ -14,6 +15,7 @@ use teardown_tests::PATIENCE;
 use crate::child::{Child, setup, start};
 
 struct Terminal {
+    keyboard: File,
     chunks: mpsc::Receiver<Vec<u8>>,
     shown: Vec<u8>,
 }
@@ -36,6 +38,7 @@ impl Terminal {
         let theirs = File::from(open(name, flags, Mode::empty()).unwrap());
         prepare(&theirs);
 
+        let keyboard = File::from(ours.try_clone().unwrap());
         let (sender, chunks) = mpsc::channel();
         thread::spawn(move || {
             let (mut ours, mut buffer) = (File::from(ours), [0; 4096]);
@@ -46,7 +49,18 @@ impl Terminal {
         let mut setup = setup(words);
         setup.command.stderr(theirs).env("TERM", "xterm");
         let shown = Vec::new();
-        (Self { chunks, shown }, setup.start())
+        (
+            Self {
+                keyboard,
+                chunks,
+                shown,
+            },
+            setup.start(),
+        )
+    }
+
+    fn press_ctrl_c(&mut self) {
+        self.keyboard.write_all(b"\x03").unwrap();
     }
 
     fn wait_for(&mut self, text: &str) -> String {
@@ -98,4 +112,33 @@ fn elsewhere_there_is_no_live_line() {
         exit.stderr.starts_with("shutdown on SIGTERM\n"),
         "{exit:#?}"
     );
+}
+
+#[test]
+#[ignore = "the engine and the macro lack their part"]
+fn ctrl_c_at_the_terminal_skips_a_delay_and_sigint_from_elsewhere_does_not() {
+    // The test's patience would run out during this delay.
+    let (mut terminal, child) = Terminal::start(80, "takes-terminal delay=200000", |_| ());
+    terminal.press_ctrl_c();
+    child
+        .exit()
+        .assert_closed(0)
+        .assert_printed(&["closed http"]);
+
+    let (_terminal, mut child) = Terminal::start(80, "takes-terminal delay=700", |_| ());
+    child.signal(Signal::INT);
+    let exit = child.exit();
+    assert!(exit.took >= Duration::from_millis(700), "{exit:#?}");
+    exit.assert_closed(0).assert_printed(&["closed http"]);
+}
+
+#[test]
+fn a_second_ctrl_c_at_the_terminal_interrupts() {
+    let (mut terminal, child) = Terminal::start(80, "takes-terminal stuck grace=2000", |_| ());
+    terminal.press_ctrl_c();
+    // The live line shows only after a second, so this is no echo of the first.
+    terminal.wait_for("[2/3 ended");
+    terminal.press_ctrl_c();
+    child.exit().assert_closed(1).assert_printed(&["released"]);
+    terminal.wait_for("interrupted");
 }

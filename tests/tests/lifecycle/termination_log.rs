@@ -69,3 +69,12 @@ fn a_log_that_is_missing_full_or_unwritable_changes_nothing() {
     }
     assert!(!folder.path().join("missing").exists());
 }
+
+#[test]
+fn it_is_written_although_no_descriptor_is_free() {
+    let setup = setup("uses-all-descriptors failing=1");
+    std::fs::write(setup.path("log"), "old text\n".repeat(400)).unwrap();
+    let log = setup.start().terminate().log;
+    assert!(log.starts_with("shutdown on SIGTERM\nfailing-0: "), "{log}");
+    assert_eq!(log.lines().count(), 2, "{log}");
+}

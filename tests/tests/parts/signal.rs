@@ -85,7 +85,7 @@ fn a_second_ctrl_c_runs_the_releases_and_reports_at_once() {
 fn a_signal_that_no_wait_consumed_interrupts_a_later_teardown() {
     in_child(|| {
         let signals = Signals::install().unwrap();
-        deliver(Os::TERM);
+        deliver(Os::INT);
         assert!(stuck(&CallLog::new(), &signals).close().was_interrupted());
     });
 }
@@ -96,7 +96,7 @@ fn a_signal_that_a_wait_consumes_interrupts_nothing() {
         let (signals, log) = (Signals::install().unwrap(), CallLog::new());
         let teardown = stuck(&log, &signals);
         let wait = Polled::pending(signals.wait_async());
-        deliver(Os::TERM);
+        deliver(Os::INT);
         wait.output();
         log.let_go("db");
         let report = teardown.close();
@@ -110,10 +110,10 @@ fn a_cancelled_wait_leaves_its_signal_to_interrupt() {
         let signals = Signals::install().unwrap();
         let teardown = stuck(&CallLog::new(), &signals);
         let wait = Polled::pending(signals.wait_async());
-        deliver(Os::TERM);
+        deliver(Os::INT);
         drop(wait);
         assert!(teardown.close().was_interrupted());
-        assert_eq!(signals.wait(), Signal::Terminate);
+        assert_eq!(signals.wait(), Signal::Interrupt);
     });
 }
 
@@ -130,5 +130,20 @@ fn it_interrupts_a_detached_teardown_after_the_signals_are_dropped() {
         assert!(heard.try_recv().is_err());
         deliver(Os::INT);
         assert!(heard.recv_timeout(LONG).is_ok());
+    });
+}
+
+#[test]
+fn a_repeated_sigterm_interrupts_nothing_and_sighup_no_longer_kills() {
+    in_child(|| {
+        let (signals, log) = (Signals::install().unwrap(), CallLog::new());
+        send(Os::TERM);
+        signals.wait();
+        let teardown = stuck(&log, &signals);
+        send(Os::HUP);
+        deliver(Os::TERM);
+        log.let_go("db");
+        let report = teardown.close();
+        assert!(report.is_clean() && !report.was_interrupted(), "{report}");
     });
 }

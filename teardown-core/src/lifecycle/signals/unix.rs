@@ -1,38 +1,44 @@
-use std::ffi::c_int;
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{io, thread};
 
-use signal_hook::low_level::signal_name;
-
-use crate::signal::Signal;
+use crate::lifecycle::reason::Reason;
+pub(crate) use crate::signal::hangup::survive as survive_hangup;
+use crate::signal::heard::Heard;
+use crate::signal::{Signal, hangup, listener};
 
 /// The number of the last signal, or zero. The signal handler itself stores it.
 #[derive(Default)]
 pub(crate) struct Caught(Arc<AtomicUsize>);
 
 impl Caught {
-    pub(crate) fn name(&self) -> Option<&'static str> {
-        signal_name(self.0.load(Ordering::SeqCst) as c_int)
+    pub(crate) fn reason(&self) -> Option<Reason> {
+        use Signal::{Hangup, Interrupt, Quit, Terminate, User1, User2};
+        let caught = self.0.load(Ordering::SeqCst);
+        let mut all = [Terminate, Interrupt, Hangup, Quit, User1, User2].into_iter();
+        let signal = all.find(|&signal| usize::from(number(signal)) == caught)?;
+        Some(Reason::of_signal(signal, signal))
     }
+}
+
+pub(crate) fn number(signal: Signal) -> u8 {
+    signal.to_os().as_raw() as u8
 }
 
 pub(crate) fn listen(
     further: &[Signal],
     caught: &Caught,
-    receive: impl Fn(&'static str) + Send + 'static,
+    receive: impl Fn(Heard, Reason) + Send + Sync + 'static,
 ) -> io::Result<()> {
-    // A handler cannot be taken back, so they go in last, once all else has worked.
-    let mut signals = signal_hook::iterator::Signals::new::<_, c_int>([])?;
-    let handle = signals.handle();
-    thread::Builder::new()
-        .name("teardown-signals".into())
-        .spawn(move || signals.forever().filter_map(signal_name).for_each(receive))?;
-
-    for signal in [Signal::Terminate, Signal::Interrupt].iter().chain(further) {
-        let number = signal.to_os().as_raw();
-        handle.add_signal(number)?;
-        signal_hook::flag::register_usize(number, Arc::clone(&caught.0), number as usize)?;
+    let mut signals = [&listener::STOP_SIGNALS, further].concat();
+    if hangup::is_ignored() {
+        signals.retain(|&signal| signal != Signal::Hangup);
+    }
+    listener::subscribe(&signals, move |heard| {
+        receive(heard, Reason::of_signal(heard.signal, heard.signal));
+    })?;
+    for number in signals.into_iter().map(number) {
+        signal_hook::flag::register_usize(number.into(), Arc::clone(&caught.0), number.into())?;
     }
     Ok(())
 }

@@ -4,11 +4,24 @@ use std::process::Command;
 use std::time::Duration;
 use std::{io, thread};
 
-use teardown_core::{BoundedShutdown, Group};
+use teardown_core::{BoundedShutdown, BoundedTeardown, Group};
 use teardown_tests::latch::hang;
 use tokio::io::AsyncReadExt;
 
 use crate::words::{has, millis, value};
+
+#[derive(BoundedTeardown)]
+struct Delayed {
+    #[teardown(delay = self.delay)]
+    http: BoundedShutdown,
+    delay: Duration,
+}
+
+#[derive(BoundedTeardown)]
+struct Telemetry {
+    #[teardown]
+    exporter: BoundedShutdown,
+}
 
 pub fn service() -> Group {
     let client = || BoundedShutdown::new("client");
@@ -35,6 +48,27 @@ pub fn service() -> Group {
             stuck.release(release),
         );
     }
+    if has("flushes-after-stuck") {
+        let stuck = client().shutdown(|| {
+            println!("began");
+            print!("half a line");
+            hang();
+        });
+        let stuck = group.add("queue", stuck);
+        let flush = || {
+            thread::sleep(Duration::from_millis(10));
+            eprintln!("flushed");
+        };
+        group.add_after("journal", client().shutdown(flush), [stuck]);
+    }
+    if let Some(delay) = millis("delay") {
+        let http = client().shutdown(|| println!("closed http"));
+        group.add("front", Delayed { http, delay });
+    }
+    if has("telemetry-fails") {
+        let exporter = client().shutdown(|| Err::<(), _>("the collector is down"));
+        group.add("telemetry", Telemetry { exporter });
+    }
     if has("waits-for-a-line") {
         let wait = || {
             println!("began");
@@ -60,6 +94,9 @@ pub fn service() -> Group {
         // The child's turn comes once the signal to the group has ended it.
         let ended = group.add("ended", client().shutdown(move || await_end(pid)));
         group.add_after("child", child, [ended]);
+    }
+    if has("no-timeout") {
+        return group;
     }
     group.timeout(millis("timeout").unwrap_or(Duration::from_secs(600)))
 }

@@ -2,23 +2,34 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{future, io, thread};
 
-use teardown_core::lifecycle::{Ended, Lifecycle, Signal};
+use teardown_core::BoundedTeardown;
+use teardown_core::lifecycle::{Ended, Lifecycle};
 use teardown_core::signal::Signals;
-use teardown_core::{BoundedTeardown, Options};
 use teardown_tests::latch::{OnDrop, hang};
 use teardown_tests::refusal::refuse_threads;
-use tokio::runtime::Builder;
 
 use crate::clients::service;
+use crate::others;
+use crate::settings::{builder, runtime};
 use crate::words::{has, millis, value};
 
 thread_local! {
     /// glibc's `exit` runs the thread's destructors, as it does other exit handlers.
     static EXIT_HANDLER: OnDrop = OnDrop::new(hang);
+    static TALKING_EXIT_HANDLER: OnDrop = OnDrop::new(|| println!("exit handler"));
 }
 
+#[derive(BoundedTeardown)]
+#[teardown(timeout = "500ms")]
+struct StuckInDropFirst(#[teardown(drop_first)] OnDrop);
+
 pub fn main() -> io::Result<ExitCode> {
-    let lifecycle = install()?;
+    if has("takes-terminal") {
+        rustix::process::setsid()?;
+        rustix::process::ioctl_tiocsctty(io::stderr())?;
+    }
+    let lifecycle = builder().install()?;
+    others::start_blocking(&lifecycle)?;
     add_faults(&lifecycle)?;
     let _refusal = has("refuses-threads").then(refuse_threads);
 
@@ -43,44 +54,51 @@ pub fn main() -> io::Result<ExitCode> {
         None => {}
     }
 
-    let mut builder = if has("tokio") {
-        Builder::new_multi_thread()
-    } else if has("current-thread") {
-        Builder::new_current_thread()
-    } else {
+    let Some(runtime) = runtime()? else {
         let service = service();
         println!("ready");
+        if has("drop-first-hangs") {
+            return Ok(end(lifecycle.run(StuckInDropFirst(OnDrop::new(hang)))));
+        }
         return Ok(end(lifecycle.run(service)));
     };
-    // The runtime is dropped at the end of this statement, as it is by `#[tokio::main]`.
-    let code = builder.enable_all().build()?.block_on(async {
+    let code = runtime.block_on(async {
         let service = service();
+        others::start_async(&lifecycle).await;
         spawn_tasks(&lifecycle);
+        if has("loses-select") {
+            tokio::select! {
+                ended = lifecycle.run_async(service) => return end(ended),
+                () = tokio::task::yield_now() => return ExitCode::SUCCESS,
+            }
+        }
+        if has("runs-in-task") {
+            return end(tokio::spawn(lifecycle.run_async(service)).await.unwrap());
+        }
         end(lifecycle.run_async(service).await)
     });
+    // As at the end of `#[tokio::main]`, the runtime goes after the locals.
+    drop(lifecycle);
+    drop(runtime);
     Ok(code)
-}
-
-fn install() -> io::Result<Lifecycle> {
-    let mut options = Options::new();
-    if let Some(timeout) = millis("options-timeout") {
-        options = options.timeout(timeout);
-    }
-    if let Some(grace) = millis("grace") {
-        options = options.release_grace(grace);
-    }
-    let mut builder = Lifecycle::builder().options(options);
-    if has("hangup") {
-        builder = builder.signal(Signal::Hangup);
-    }
-    builder
-        .termination_log(value("log").expect("a log of the test's own"))
-        .install()
 }
 
 fn add_faults(lifecycle: &Lifecycle) -> io::Result<()> {
     if has("stuck-exit-handler") {
         EXIT_HANDLER.with(|_| ());
+    }
+    if has("exit-handler") {
+        TALKING_EXIT_HANDLER.with(|_| ());
+    }
+    if has("uses-all-descriptors") {
+        use rustix::process::{Resource, getrlimit, setrlimit};
+        let mut limit = getrlimit(Resource::Nofile);
+        limit.current = Some(64);
+        setrlimit(Resource::Nofile, limit)?;
+        while std::fs::File::open("/dev/null")
+            .map(std::mem::forget)
+            .is_ok()
+        {}
     }
     if has("stuck-subscriber") {
         let writer = || {
@@ -100,7 +118,7 @@ fn add_faults(lifecycle: &Lifecycle) -> io::Result<()> {
         is_locked.recv().unwrap();
     }
     if has("installs-twice") {
-        println!("{}", install().unwrap_err());
+        println!("{}", builder().install().unwrap_err());
     }
     if has("also-signals") {
         let signals = Signals::install()?;

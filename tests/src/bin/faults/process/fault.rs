@@ -57,7 +57,7 @@ impl Fault {
     pub fn signals(self) -> &'static [Signal] {
         match self {
             Self::Hangup => &[Signal::HUP],
-            Self::SecondSignal => &[Signal::TERM, Signal::TERM],
+            Self::SecondSignal => &[Signal::INT, Signal::INT],
             Self::ConsumerFails | Self::ConsumerReturns => &[],
             _ => &[Signal::TERM],
         }

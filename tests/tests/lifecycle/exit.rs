@@ -1,0 +1,122 @@
+//! What happens between the report and the end of the process.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::thread;
+use std::time::Duration;
+
+use rustix::process::Signal;
+
+use crate::child::{BOUND, Child, setup, start, within};
+
+const WRITTEN: usize = 1 << 20;
+const ENDS: [&str; 5] = [
+    "tokio",
+    "current-thread",
+    "tokio small-pool",
+    "main",
+    "main current-thread small-pool",
+];
+
+/// With the reading end of a FIFO, to which tokio has acknowledged more than fits.
+fn start_writing(words: &str) -> (Child, File) {
+    let setup = setup(&format!("{words} writes={{folder}}/fifo"));
+    let fifo = setup.path("fifo");
+    let reader = thread::spawn(|| File::open(fifo).unwrap());
+    (setup.start(), reader.join().unwrap())
+}
+
+#[test]
+fn a_write_that_tokio_acknowledged_finishes_however_long_it_blocks() {
+    let started = ENDS.map(|end| {
+        let (mut child, fifo) = start_writing(end);
+        child.signal(Signal::TERM);
+        child.wait_for("closed db");
+        (child, fifo)
+    });
+    // Longer than a thread gets that is not known to be writing.
+    thread::sleep(Duration::from_millis(1500));
+    for (child, fifo) in started {
+        assert_eq!(io::read_to_string(fifo).unwrap().len(), WRITTEN);
+        child.exit().assert_closed(0);
+    }
+}
+
+#[test]
+fn a_write_that_is_still_queued_finishes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("file");
+    for end in ["tokio", "main tokio"] {
+        let words = format!(
+            "{end} small-pool pool-is-busy=1500 writes={}",
+            path.display()
+        );
+        start(&words).terminate().assert_closed(0);
+        assert_eq!(fs::read(&path).unwrap().len(), WRITTEN);
+    }
+}
+
+#[test]
+fn a_write_that_cannot_finish_is_code_1_inside_the_bound() {
+    for end in ENDS {
+        let exit = within(BOUND, || {
+            let (child, _unread) = start_writing(&format!("{end} timeout=500"));
+            child.terminate()
+        });
+        let text = "file writes did not finish in time";
+        exit.assert_closed(1).assert_no_watchdog().assert_said(text);
+        assert!(exit.log.contains(text), "{exit:#?}");
+    }
+}
+
+#[test]
+fn a_pending_read_costs_at_most_a_second_and_is_no_failure() {
+    for end in ["tokio", "main"] {
+        let words = format!("{end} task-reads-stdin");
+        within(Duration::from_millis(1500), || start(&words).terminate()).assert_closed(0);
+        let words = format!("{words} timeout=0 options-timeout=500");
+        within(BOUND, || start(&words).terminate()).assert_closed(0);
+    }
+}
+
+#[test]
+#[cfg(target_env = "gnu")]
+#[ignore = "the engine and the macro lack their part"]
+fn exit_handlers_run_unless_a_step_that_was_given_up_still_runs() {
+    for words in ["", "failing=1", "tokio"] {
+        let exit = start(&format!("exit-handler {words}")).terminate();
+        exit.assert_printed(&["exit handler"]);
+    }
+    let exit = start("exit-handler flushes-after-stuck timeout=1000").terminate();
+    exit.assert_code(1).assert_no_watchdog();
+    let stdout = exit.stdout.concat();
+    assert!(
+        stdout.contains("half a line") && !stdout.contains("exit handler"),
+        "{exit:#?}"
+    );
+}
+
+#[test]
+fn the_report_is_whole_on_a_stderr_that_does_not_block() {
+    let (stderr, mut reader) = UnixStream::pair().unwrap();
+    stderr.set_nonblocking(true).unwrap();
+    let mut filler = 0;
+    while let Ok(written) = io::Write::write(&mut &stderr, &[b'.'; 4096]) {
+        filler += written;
+    }
+    let mut setup = setup("failing=1");
+    setup.command.stderr(OwnedFd::from(stderr));
+    let mut child = setup.start();
+    child.signal(Signal::TERM);
+    child.wait_for("closed db");
+    thread::sleep(Duration::from_millis(400));
+
+    let mut text = String::new();
+    reader.read_to_string(&mut text).unwrap();
+    let report = &text[filler..];
+    assert!(report.starts_with("shutdown on SIGTERM\n"), "{report}");
+    assert!(report.contains("the broker said"), "{report}");
+    child.exit().assert_closed(1);
+}
