@@ -59,6 +59,23 @@ impl Progress {
         }
     }
 
+    /// That of several teardowns as one. `None` if there are none.
+    #[cfg(feature = "lifecycle")]
+    pub(crate) fn combined(all: impl Iterator<Item = Self>) -> Option<Self> {
+        let mut running = Vec::new();
+        let all = all.inspect(|one| running.extend_from_slice(&one.running));
+        let mut sum = all.reduce(|mut sum, one| {
+            sum.elapsed = sum.elapsed.max(one.elapsed);
+            sum.remaining = sum.remaining.max(one.remaining);
+            sum.ended += one.ended;
+            sum.total += one.total;
+            sum
+        })?;
+        running.sort_by_key(|running| Reverse(running.waited));
+        sum.running = running.into();
+        Some(sum)
+    }
+
     /// The time since the start. It stops when the last entry has ended or been given up.
     pub fn elapsed(&self) -> Duration {
         Duration::from_nanos(self.elapsed)

@@ -10,6 +10,8 @@ mod sockets;
 mod syscall;
 #[cfg(all(test, target_os = "linux", not(teardown_model)))]
 mod tests;
+#[cfg(all(feature = "lifecycle", feature = "tokio"))]
+pub(crate) mod writing;
 
 use std::fs;
 use std::path::Path;
