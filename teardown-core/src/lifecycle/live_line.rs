@@ -1,8 +1,10 @@
 //! One line of progress on a terminal, redrawn in place.
 //!
-//! The line is padded to the terminal's width, and the cursor stays at its end. Whatever else is
-//! printed meanwhile then wraps to a row of its own, so a log line is never mixed into it. That
-//! takes no escape sequence, and leaves nothing to restore if the process is killed.
+//! It has the terminal's last row, and the rows above are made a scrolling region. Whatever else is
+//! printed meanwhile scrolls there, so it neither mixes with the line nor leaves an old copy of it.
+//!
+//! A terminal that does not give its height, or may not know escape sequences, gets a line that is
+//! padded to its width instead. Other output then wraps to a row of its own.
 
 use std::env;
 use std::io::{IsTerminal, stderr};
@@ -20,6 +22,16 @@ const MOST_NAMES: usize = 32;
 /// The time left is not shown for a timeout such as `Duration::MAX`.
 const AS_GOOD_AS_NEVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
+const SAVE_CURSOR: &str = "\x1b7";
+const RESTORE_CURSOR: &str = "\x1b8";
+/// Makes the whole screen scroll again, and erases all that is after the cursor.
+const GIVE_ROW_BACK: &str = "\x1b7\x1b[r\x1b8\x1b[J";
+/// Down and up again, which scrolls if the cursor is in the last row.
+const FREE_LAST_ROW: &str = "\x1bD\x1b[A";
+/// Terminals disagree on the width of some emoji, so the line must not wrap if it is too long.
+const WRAP_OFF: &str = "\x1b[?7l";
+const WRAP_ON: &str = "\x1b[?7h";
+
 /// Whether stderr is a terminal that this process has to itself. A background job does not.
 pub(super) fn is_wanted() -> bool {
     #[cfg(unix)]
@@ -29,11 +41,12 @@ pub(super) fn is_wanted() -> bool {
     stderr().is_terminal() && env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
-/// The counts come first, so that a narrow terminal cuts the names.
+/// The time is that until the next give-up. The counts come first, so that a narrow terminal cuts the names.
 pub(super) fn describe(progress: &Progress) -> String {
     let mut text = format!("[{}/{} ended", progress.ended(), progress.total());
-    if progress.remaining() < AS_GOOD_AS_NEVER {
-        text += &format!(", {:.0}s left", progress.remaining().as_secs_f64().ceil());
+    let left = progress.until_next_give_up();
+    if left < AS_GOOD_AS_NEVER {
+        text += &format!(", {:.0}s left", left.as_secs_f64().ceil());
     }
     let running = progress.running().take(MOST_NAMES);
     let running: Vec<_> = running.map(ToString::to_string).collect();
@@ -42,16 +55,35 @@ pub(super) fn describe(progress: &Progress) -> String {
 
 /// It may block, as any write to a terminal may.
 pub(super) fn draw(text: &str) {
-    super::stderr::write(&format!("\r{}", fit_to_columns(text, width())));
+    let (width, last_row) = size();
+    let line = fit_to_columns(text, width);
+    // One write that assumes nothing of the last, since the window may have been resized.
+    super::stderr::write(&match last_row {
+        Some(row) => format!(
+            "{GIVE_ROW_BACK}{FREE_LAST_ROW}{SAVE_CURSOR}\x1b[1;{}r\x1b[{row};1H\
+             {WRAP_OFF}{line}{WRAP_ON}{RESTORE_CURSOR}",
+            row - 1,
+        ),
+        None => format!("\r{line}"),
+    });
 }
 
 pub(super) fn clear() {
-    super::stderr::write(&format!("\r{}\r", " ".repeat(width())));
+    super::stderr::write(&match size() {
+        (_, Some(_)) => format!("\r{GIVE_ROW_BACK}"),
+        (width, None) => format!("\r{}\r", " ".repeat(width)),
+    });
 }
 
-/// Asked each time, because the window may have been resized.
-fn width() -> usize {
-    let width = terminal_size_of(stderr()).map_or(USUAL_WIDTH, |(width, _)| width.0.into());
-    // Windows' console wraps as soon as the last column is written.
-    width - usize::from(cfg!(windows))
+/// The width, and the last row if the line can have that to itself.
+fn size() -> (usize, Option<u16>) {
+    let size = terminal_size_of(stderr());
+    let width = size.map_or(USUAL_WIDTH, |(width, _)| width.0.into());
+    // A scrolling region has at least two rows.
+    let last_row = size.map(|(_, height)| height.0).filter(|&row| row > 2);
+    // Windows' console wraps as soon as the last column is written, and may not know the sequences.
+    match cfg!(windows) {
+        true => (width - 1, None),
+        false => (width, last_row),
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 const MARK: &str = "...";
 
@@ -20,12 +20,10 @@ pub(super) fn fit_to_columns(text: &str, columns: usize) -> String {
     let mut fitted = text.to_owned();
     if text.width() > columns {
         let mark = &MARK[..MARK.len().min(columns)];
-        let mut used = mark.len();
-        let fits = |c: &char| {
-            used += c.width().unwrap_or(0);
-            used <= columns
-        };
-        fitted = text.chars().take_while(fits).chain(mark.chars()).collect();
+        // Each beginning is measured whole, since an emoji's width is not the sum of its parts'.
+        let ends = text.char_indices().map(|(end, _)| end);
+        let fitting = ends.take_while(|&end| text[..end].width() + mark.len() <= columns);
+        fitted = format!("{}{mark}", &text[..fitting.last().unwrap_or(0)]);
     }
     let padding = columns.saturating_sub(fitted.width());
     fitted + &" ".repeat(padding)
@@ -42,5 +40,6 @@ mod tests {
         assert_eq!(fit_to_columns("queue", 4), "q...");
         assert_eq!(fit_to_columns("queue", 1), ".");
         assert_eq!(fit_to_columns("注文の列", 6), "注... ");
+        assert_eq!(fit_to_columns(&"❤\u{fe0f}".repeat(9), 7).width(), 7);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::fmt;
+use std::hash::Hash;
 use std::panic::Location;
 
 use super::cause::Cause;
@@ -41,6 +42,7 @@ pub(crate) struct GiveUpDetail {
 }
 
 /// Why a step had less time than the whole teardown.
+#[derive(PartialEq, Eq, Hash)]
 pub(crate) enum EarlyGiveUp {
     /// That much was kept for the field at that path and those after it.
     Reserve(Nanos, EntryPath),
@@ -71,6 +73,22 @@ impl Failure {
 
     pub(crate) fn stuck_at(&self) -> Option<&StuckAt> {
         self.detail.as_ref()?.stuck_at.as_ref()
+    }
+
+    /// What two failures must have in common to be told as one: all but their times and threads.
+    pub(super) fn likeness(&self, has_await_chains: bool) -> impl Eq + Hash + use<'_> {
+        let stuck_at = self.stuck_at();
+        let chain = stuck_at.filter(|_| has_await_chains);
+        (
+            (self.location, self.step, self.cause.status),
+            (&self.cause.detail, stuck_at.and_then(StuckAt::description)),
+            chain.map(StuckAt::await_chain),
+            self.early(),
+        )
+    }
+
+    pub(super) fn early(&self) -> Option<&EarlyGiveUp> {
+        self.detail.as_ref()?.early.as_ref()
     }
 
     /// The sentence, with the user's line before it. A log has a field for that.
@@ -107,7 +125,7 @@ impl fmt::Display for Failure {
             Status::NotStarted => write!(f, "{step} had not begun when its time ran out")?,
             Status::Failed | Status::Completed => write!(f, "{step} failed")?,
         }
-        let early = self.detail.as_ref().and_then(|it| it.early.as_ref());
+        let early = self.early();
         match early {
             Some(EarlyGiveUp::Reserve(kept, path)) => {
                 write!(f, ", to keep {} for {path}", Rounded(*kept))?;

@@ -1,4 +1,6 @@
-use teardown_core::{BoundedShutdown, Group};
+use std::future::pending;
+
+use teardown_core::{BoundedShutdown, BoundedTeardown, Group};
 use teardown_tests::PATIENCE;
 
 use crate::paused_clock::on_paused_clock;
@@ -60,6 +62,88 @@ fn the_slowest_entries_are_never_folded_and_the_alternate_form_folds_nothing() {
     let expected = "[0]|[1]|[2]|(52 more)|[55]|(9 more)|[65]|(9 more)|[75]|(9 more)|[85]|(9 more)|[95]|(4 more)";
     assert_eq!(labels.join("|"), expected, "{table}");
     assert_eq!(format!("{report:#}").lines().count(), 101);
+}
+
+#[test]
+fn nothing_that_has_a_name_is_folded() {
+    let mut clients = Group::new();
+    let items = |count| Vec::from_iter((0..count).map(|_| healthy()));
+    clients.add("many", items(20));
+    clients.add("few", items(2));
+    for number in 0..20 {
+        clients.add(format!("client {number}"), healthy());
+    }
+    let table = on_paused_clock(within(PATIENCE), clients).to_string();
+    assert_eq!(table.lines().count(), 1 + 4 + 2 + 20, "{table}");
+    assert!(table.contains("(17 more)") && table.contains("few[1]"));
+}
+
+fn failing(why: &'static str) -> BoundedShutdown {
+    BoundedShutdown::new("").shutdown(move || Err::<(), _>(why))
+}
+
+#[test]
+fn like_failures_are_told_once_with_their_count() {
+    let hanging = |_| BoundedShutdown::new("").shutdown_async(pending::<()>());
+    let report = on_paused_clock(within(PATIENCE), [0; 4].map(hanging));
+    let table = report.to_string();
+    assert_eq!(table.matches("  abandoned ").count(), 4, "{table}");
+    assert_eq!(table.matches("was given up").count(), 1, "{table}");
+    assert!(table.contains("└ 4 × "), "{table}");
+    assert_eq!(format!("{report:#}").matches("was given up").count(), 4);
+
+    let client = |index| match index % 100 {
+        7 => failing("disk full"),
+        50.. => failing("refused"),
+        _ => healthy(),
+    };
+    let clients = Vec::from_iter((0..1_000).map(client));
+    let table = on_paused_clock(within(PATIENCE), clients).to_string();
+    for (count, why) in [(10, "disk full"), (500, "refused")] {
+        let lines = Vec::from_iter(table.lines().filter(|line| line.ends_with(why)));
+        let is_counted = |line: &str| line.contains(&format!("└ {count} × "));
+        assert!(lines.len() == 1 && is_counted(lines[0]), "{table}");
+    }
+    assert_eq!(table.lines().count(), 32, "{table}");
+}
+
+#[test]
+fn so_are_those_of_one_entry() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let _entered = runtime.enter();
+    let fail = |why| async move { Err::<(), _>(why) };
+    let tasks = tokio::task::JoinSet::from_iter(["refused", "lost", "refused"].map(fail));
+    let table = close(tasks).to_string();
+    assert_eq!(table.lines().count(), 4, "{table}");
+    assert!(table.contains("2 × await_termination failed: refused"));
+}
+
+#[test]
+fn a_reserve_that_went_mostly_unused_is_pointed_out() {
+    #[derive(BoundedTeardown)]
+    #[teardown(timeout = "10s")]
+    struct Service {
+        #[teardown(shutdown = pending::<()>().await)]
+        jobs: (),
+        #[teardown(after = jobs, reserve = "3s", shutdown = tokio::time::sleep(db).await)]
+        db: std::time::Duration,
+    }
+
+    let table = |db| on_paused_clock(Default::default(), Service { jobs: (), db }).to_string();
+    let quick = table(SHORT / 50);
+    let hint = "2.98s of the 3.00s that was kept from jobs went unused; a smaller `reserve`";
+    assert!(quick.contains(hint), "{quick}");
+    assert!(!table(2 * SHORT).contains("unused"));
+}
+
+#[test]
+fn wide_names_keep_the_columns_in_line() {
+    let names = ["queue", "注文", "📦", "cafe\u{301}"];
+    let table = close(group(names.map(|name| (name, healthy())))).to_string();
+    for (name, spaces) in names.into_iter().zip([2, 3, 5, 3]) {
+        let row = format!("\n  {name}{:spaces$}completed", "");
+        assert!(table.contains(&row), "{table}");
+    }
 }
 
 #[test]
