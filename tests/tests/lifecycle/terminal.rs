@@ -76,25 +76,49 @@ impl Terminal {
     }
 }
 
+/// The rows that are not blank after that output, those that scrolled off the screen included.
+fn rows_after(columns: u16, output: &str) -> Vec<String> {
+    let mut emulator = avt::Vt::new(columns.into(), 24);
+    emulator.feed_str(output);
+    let rows = emulator.lines().iter().map(|row| row.text());
+    let rows = rows.map(|row| row.trim_end().to_owned());
+    rows.filter(|row| !row.is_empty()).collect()
+}
+
 #[test]
-fn a_slow_teardown_shows_one_line_that_fits_and_is_cleared_before_the_report() {
+fn a_slow_teardown_shows_one_line_that_logs_do_not_disturb_and_that_leaves_no_trace() {
     for (columns, text) in [(30, "left] q"), (120, "left] queue (shutdown, ")] {
-        let (mut terminal, mut child) = Terminal::start(columns, "waits-for-a-line", |_| ());
+        let mut log = None;
+        let keep = |theirs: &File| log = theirs.try_clone().ok();
+        let (mut terminal, mut child) = Terminal::start(columns, "waits-for-a-line", keep);
         child.signal(Signal::TERM);
-        terminal.wait_for(text);
+        let logged = Vec::from_iter((0..40).map(|number| format!("log {number}")));
+        let mut before = String::new();
+        for burst in logged.chunks(10) {
+            before += &terminal.wait_for(text);
+            terminal.shown.clear();
+            let burst = burst.join("\n") + "\n";
+            log.as_ref().unwrap().write_all(burst.as_bytes()).unwrap();
+        }
+        let shown = before.clone() + &terminal.wait_for("log 39\r\n");
+        let (live, _) = shown.split_once("log 39").unwrap();
+        let rows = rows_after(columns, &format!("{live}log 39"));
+        let (line, above) = rows.split_last().unwrap();
+        assert!(line.starts_with("[2/3 ended, ") && line.contains(text));
+        assert!(above.iter().all(|row| row.starts_with("log ")), "{rows:#?}");
+
         child.send_line();
         child.exit().assert_closed(0);
-
-        let shown = terminal.wait_for("3 of 3 completed");
-        let (live, _) = shown.split_once("\rshutdown on SIGTERM").unwrap();
-        let draws: Vec<_> = live.split('\r').skip(1).collect();
-        assert!(draws[0].starts_with("[2/3 ended, "), "{shown:?}");
+        let shown = before + &terminal.wait_for("3 of 3 completed");
+        let rows = rows_after(columns, &shown);
+        assert!(rows.iter().all(|row| !row.contains("ended,")), "{rows:#?}");
         assert!(
-            draws.iter().all(|draw| draw.len() == usize::from(columns)),
-            "{shown:?}"
+            rows.contains(&"shutdown on SIGTERM".to_owned()),
+            "{rows:#?}"
         );
-        assert_eq!(draws.last().unwrap().trim(), "");
-        assert!(!live.contains('\n'), "{shown:?}");
+        let mut emulator = avt::Vt::new(columns.into(), 24);
+        emulator.feed_str(&(shown + &"\n".repeat(24)));
+        assert_eq!(emulator.cursor().row, 23, "the last row does not scroll");
     }
 }
 
