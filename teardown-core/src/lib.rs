@@ -94,6 +94,7 @@
 //! | what it is waiting for | [`progress`] |
 //! | no struct to annotate | [`BoundedShutdown`], [`Group`] |
 //! | many owners, or early returns | [`ArcTeardown`], [`SharedTeardown`], [`Guard`] |
+//! | serving HTTP or gRPC | the `http` module |
 //! | work that must stop first | [`worker`], [`process`], [`timer`], [`gate`] |
 //! | closing clients off the hot path | [`reaper`] |
 //!
@@ -104,6 +105,7 @@
 //! | `tokio` (default) | the tokio context around steps and drops, and impls for tokio's types |
 //! | `tokio-util` | impls for `CancellationToken`, `TaskTracker` and `AbortOnDropHandle` |
 //! | `tokio-process` | the impl for tokio's `Child`, and `Subprocess` around one |
+//! | `http` | the `http` module: a server for axum, tonic and other tower services, on hyper 1 |
 //! | `await-trace` | the chain of awaits that a stuck async step is pending in. It adds backtrace, and cooked-waker, which is MPL-2.0 |
 //! | `lifecycle` | the `lifecycle` module: from the signal to the process's exit |
 //! | `signal` | the `signal` module: SIGTERM and SIGINT alone, on Unix |
@@ -132,6 +134,8 @@ mod schedule;
 mod step;
 
 pub mod gate;
+#[cfg(feature = "http")]
+pub mod http;
 #[cfg(feature = "lifecycle")]
 pub mod lifecycle;
 pub mod process;

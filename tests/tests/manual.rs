@@ -59,8 +59,9 @@ fn every_other_page_with_code_is_a_doctest() {
         let page = page.unwrap();
         let text = fs::read_to_string(page.path()).unwrap();
         let name = page.file_name().into_string().unwrap();
-        // `examples/tests/guide.rs` checks the guide.
-        if text.contains("```rust") && text != RECIPES && name != "guide.md" {
+        // `examples/tests/guide.rs` and `http-tests/tests/server/manual.rs` check these two.
+        let is_checked_elsewhere = name == "guide.md" || name == "server.md";
+        if text.contains("```rust") && text != RECIPES && !is_checked_elsewhere {
             assert!(doctests.contains(&format!("/{name}\"")), "{name}");
         }
     }
