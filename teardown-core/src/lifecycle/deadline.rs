@@ -9,9 +9,11 @@ const TIME_TO_EXIT: Nanos = 700 * MILLISECOND;
 /// What a teardown gets although a slow start-up, or the teardown before it, has used the budget,
 /// so that healthy clients still close.
 const LEAST_TIME: Nanos = 250 * MILLISECOND;
-/// What is left of `TIME_TO_EXIT` when the waits for other teardowns, and then for file writes, end.
+/// What is left of `TIME_TO_EXIT` when each wait ends: for other teardowns, for file writes, and
+/// for output that is only a courtesy.
 const AFTER_TEARDOWNS: Nanos = 400 * MILLISECOND;
 const AFTER_WRITES: Nanos = 300 * MILLISECOND;
+const AFTER_OUTPUT: Nanos = 200 * MILLISECOND;
 
 /// A teardown's timeout and release grace.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,6 +95,10 @@ impl Deadline {
     #[cfg_attr(not(feature = "tokio"), allow(dead_code))]
     pub(super) fn end_of_writes(&self) -> Nanos {
         self.at().saturating_sub(AFTER_WRITES)
+    }
+
+    pub(super) fn end_of_output(&self) -> Nanos {
+        self.at().saturating_sub(AFTER_OUTPUT)
     }
 
     /// Takes the budget of a `run` whose teardown starts now.
@@ -214,7 +220,8 @@ mod tests {
             assert_eq!(deadline.interruption_of_others(), cut + LEAST_TIME);
             assert!(deadline.interruption_of_others() + GRACE < deadline.end_of_teardowns());
             assert!(deadline.end_of_teardowns() < deadline.end_of_writes());
-            assert!(deadline.end_of_writes() < deadline.at());
+            assert!(deadline.end_of_writes() < deadline.end_of_output());
+            assert!(deadline.end_of_output() < deadline.at());
             deadline.interrupt(SECOND);
         }
     }

@@ -67,7 +67,7 @@ impl Ended {
     pub(super) fn exit_after(self, wait: impl FnOnce(&Self, &Installed)) -> ! {
         let (shutdown, installed) = (&self.lifecycle.shutdown, self.lifecycle.installed());
         shutdown.enter_exit();
-        installed.inspect(|installed| installed.wait_until_printed());
+        installed.inspect(|installed| installed.on_exit());
         let table = self.report.display_without_await_chains();
         stderr::write(&format!("{}\n{table}\n", self.reason.heading()));
 
@@ -83,11 +83,12 @@ impl Ended {
             }
             stderr::write(&failures);
         }
-        // These come last, because looking up their symbols may take until the watchdog acts.
-        for entry in self.report.entries() {
-            if let Some(chain) = entry.stuck_at().filter(|at| at.is_await_chain()) {
-                stderr::write(&format!("{}: {chain}\n", entry.path()));
-            }
+        // These come last, because looking up their symbols may take all the time that is left.
+        let report = self.report.clone();
+        match installed {
+            _ if report.is_clean() => {}
+            Some(installed) => installed.run_while_there_is_time(move || print_chains(&report)),
+            None => print_chains(&report),
         }
 
         let signal = shutdown.fatal_signal();
@@ -99,6 +100,14 @@ impl Ended {
             }
         }
         process::exit(self.exit_code().into())
+    }
+}
+
+fn print_chains(report: &Report) {
+    for entry in report.entries() {
+        if let Some(chain) = entry.stuck_at().filter(|at| at.is_await_chain()) {
+            stderr::write(&format!("{}: {chain}\n", entry.path()));
+        }
     }
 }
 

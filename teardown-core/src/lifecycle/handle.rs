@@ -126,6 +126,7 @@ impl Drop for Lifecycle {
     fn drop(&mut self) {
         if self.is_original {
             self.shutdown.end_start_up();
+            self.installed().inspect(|it| it.give_back_terminal());
         }
     }
 }

@@ -22,7 +22,7 @@ use super::termination_log::{self, TerminationLog};
 use super::tokio_context::TokioContext;
 use crate::engine::run::Run;
 use crate::foundation::sync::Mutex;
-use crate::foundation::time::{Nanos, Rounded, SECOND, deadline_after};
+use crate::foundation::time::{Nanos, Rounded, SECOND, deadline_after, instant_at};
 use crate::report::{Progress, Report};
 
 /// How long `run` waits for its last writes.
@@ -43,8 +43,8 @@ pub(super) struct Installed {
     /// which knows its own.
     pub(super) main_thread: Option<thread::ThreadId>,
     others: Others,
-    /// Waits for the other teardowns in place of `run_async`, which must not block.
-    others_thread: SideThread,
+    /// Does what takes long in place of a caller that must not block, or not for as long.
+    waiting_thread: SideThread,
     systemd: Option<Systemd>,
     termination_log: Option<TerminationLog>,
     /// Does the periodic work that the watchdog cannot risk.
@@ -77,7 +77,7 @@ impl Installed {
             process: process::id(),
             main_thread,
             others: Others::default(),
-            others_thread: SideThread::spawn("teardown-others")?,
+            waiting_thread: SideThread::spawn("teardown-waits")?,
             systemd: Systemd::from_environment(),
             termination_log,
             status_thread: SideThread::spawn("teardown-status")?,
@@ -99,7 +99,7 @@ impl Installed {
     pub(super) async fn wait_for_others_async(self: &Arc<Self>) {
         let (this, tokio) = (Arc::clone(self), TokioContext::current());
         let wait = move || this.wait_for_others(&tokio);
-        self.others_thread.run_async(wait).await;
+        self.waiting_thread.run_async(wait).await;
     }
 
     pub(super) fn on_ready(self: &Arc<Self>) {
@@ -140,10 +140,7 @@ impl Installed {
     }
 
     pub(super) fn on_run_end(&self, request: &Request, report: &Report) {
-        if self.clear_live_line() {
-            self.stderr_thread
-                .wait_until_idle(deadline_after(WRITE_PATIENCE));
-        }
+        self.give_back_terminal();
         self.notify_stopping(request, || {
             let failures = self.shutdown.state().failures.all();
             let worst = |report: &Report| Some(report.clone().into_result().err()?.to_string());
@@ -153,6 +150,14 @@ impl Installed {
             format!("{}; {outcome}", request.reason.heading())
         });
         self.write_termination_log(request);
+    }
+
+    /// Clears the live line, and waits briefly for that, since the process may end at any moment.
+    pub(super) fn give_back_terminal(&self) {
+        if self.clear_live_line() {
+            self.stderr_thread
+                .wait_until_idle(deadline_after(WRITE_PATIENCE));
+        }
     }
 
     /// Does nothing unless the shutdown has failed.
@@ -189,8 +194,20 @@ impl Installed {
         (self.stderr_thread).wait_until_idle(deadline_after(WRITE_PATIENCE));
     }
 
-    /// Blocks until all that was given to `print` has gone out.
-    pub(super) fn wait_until_printed(&self) {
+    /// Runs output that may be slow, and waits for it as long as the exit can.
+    pub(super) fn run_while_there_is_time(&self, output: impl FnOnce() + Send + 'static) {
+        let Some(request) = self.shutdown.request() else {
+            return;
+        };
+        // The watchdog's message must not queue behind it.
+        self.waiting_thread.run(output);
+        let end = self.shutdown.state().deadline.end_of_output();
+        (self.waiting_thread).wait_until_idle(instant_at(request.at, end));
+    }
+
+    /// Clears the live line, and blocks until all that was given to `print` has gone out.
+    pub(super) fn on_exit(&self) {
+        self.clear_live_line();
         (self.stderr_thread).wait_until_idle(deadline_after(Duration::MAX));
     }
 

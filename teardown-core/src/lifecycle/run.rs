@@ -202,7 +202,9 @@ impl<T: BoundedTeardown + Send + 'static> Drop for AsyncRun<T> {
         let teardown = handover.teardown();
         if teardown.run.waiting_would_stall() {
             teardown.run.warn_that_guard_did_not_wait();
-            return self.lifecycle.shutdown.leave_run();
+            self.lifecycle.shutdown.leave_run();
+            (self.lifecycle.installed()).inspect(|it| it.give_back_terminal());
+            return;
         }
         // The other teardowns may have async steps, even though this one has none.
         let ended = call.close(teardown, !blocking_would_stall());

@@ -21,7 +21,7 @@ use crate::api::guard::rollback::Rollback;
 use crate::foundation::escape::Escaped;
 use crate::foundation::sync::now;
 use crate::foundation::time::{Nanos, SECOND};
-use crate::foundation::unwind::{catch, contain};
+use crate::foundation::unwind::catch;
 use crate::worker::unowned::OwnTask;
 
 /// How long `start` may go on after a request, unless that is more than half of the timeout.
@@ -133,9 +133,14 @@ where
         let handover = match outcome {
             Outcome::Started(value) => {
                 rollback.close_in_background();
+                call.announce_ready();
                 call.hand_over(value)
             }
-            Outcome::Stopped => call.hand_over(rollback),
+            Outcome::Stopped => {
+                // It counts as ready if it asked to stop, as a job does that has ended.
+                call.announce_ready();
+                call.hand_over(rollback)
+            }
             Outcome::Failed(error) => {
                 fail(lifecycle, "start-up failed", &error);
                 // An error may well have several lines.
@@ -150,7 +155,6 @@ where
                 call.hand_over(rollback)
             }
         };
-        call.announce_ready();
         call.close_async(&handover).await
     });
     ended.exit_after(|ended, installed| shut_down(runtime, ended, installed))
@@ -198,8 +202,10 @@ async fn start_up<T, E: Display>(
         ready => ready,
     })
     .await;
-    rollback.collect(|| contain(|| drop(future)));
-    (outcome, rollback)
+    match (rollback.collect(|| catch(|| drop(future))), outcome) {
+        (Err(panic), Outcome::Stopped) => (Outcome::Panicked(panic.into_message()), rollback),
+        (_, outcome) => (outcome, rollback),
+    }
 }
 
 /// The watchdog's ticks wake it, since the runtime may have no timers.

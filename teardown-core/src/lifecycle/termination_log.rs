@@ -52,9 +52,11 @@ impl TerminationLog {
             // The file may have been made or replaced since the spare was opened.
             let fresh = open(&path).ok();
             if let Some(mut file) = fresh.as_ref().or(spare.get()) {
-                // Neither works on a FIFO or a device, which needs neither.
-                _ = file.set_len(0).and_then(|()| file.rewind());
+                // It is cut last, so that an exit at any moment does not leave it empty. A FIFO can
+                // be neither rewound nor cut, and needs neither.
+                _ = file.rewind();
                 _ = file.write_all(text.as_bytes());
+                _ = file.set_len(text.len() as u64);
             }
         });
     }

@@ -99,14 +99,16 @@ impl fmt::Debug for Signals {
 impl Options {
     /// Interrupts the teardown on a SIGINT that no wait consumes, such as a second Ctrl-C. SIGTERM
     /// interrupts nothing. If a wait has consumed a Ctrl-C from the process's own terminal, every
-    /// `delay` is skipped.
+    /// `delay` is skipped. If it has consumed any signal, a child process may have ended on that too.
     ///
     /// The SIGINT may have come before the start. Interrupting does not consume it, so it also
     /// interrupts later teardowns that have this option, until a wait does. It has no effect in the
     /// options of a [`Guard`](crate::Guard) that is nested in another value.
     pub fn interrupt_on(mut self, signals: &Signals) -> Self {
         let inbox = Arc::clone(&signals.inbox);
-        self.skips_delays |= inbox.state.lock().last.is_some_and(Heard::skips_delays);
+        let consumed = inbox.state.lock().last;
+        self.skips_delays |= consumed.is_some_and(Heard::skips_delays);
+        self.stopped_by_signal |= consumed.is_some();
         self.on_start = Some(StartHook(Arc::new(move |run| {
             inbox.update(|state| {
                 state.teardowns.retain(Interrupter::is_live);

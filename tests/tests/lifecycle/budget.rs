@@ -11,7 +11,6 @@ fn with(name: &str, value: &str, words: &str) -> Setup {
 }
 
 #[test]
-#[ignore = "the engine and the macro lack their part"]
 fn the_variable_overrides_the_options_and_the_value_and_the_report_says_so() {
     for (text, words) in [("500ms", "options-timeout=600000"), ("0.5", "main")] {
         let setup = || with("TEARDOWN_TIMEOUT", text, &format!("stuck {words}"));
@@ -36,7 +35,6 @@ fn a_variable_that_is_no_duration_is_an_error_before_anything_is_opened() {
 }
 
 #[test]
-#[ignore = "the engine and the macro lack their part"]
 fn with_no_timeout_a_stuck_client_is_given_up_before_the_supervisor_would_kill() {
     let setup = || with("FLY_APP_NAME", "shop", "no-timeout flushes-after-stuck");
     let exit = within(Duration::from_secs(5), || setup().start().terminate());

@@ -64,6 +64,11 @@ pub fn setup_behind(launcher: &[&str], words: &str) -> Setup {
 
 /// A child that has printed `ready` as PID 1. `None` if this machine allows no PID namespace.
 pub fn start_as_pid_1(words: &str) -> Option<Child> {
+    start_under_pid_1(&[], words)
+}
+
+/// Like `start_as_pid_1`, but the launcher is PID 1, and gets the signals.
+pub fn start_under_pid_1(launcher: &[&str], words: &str) -> Option<Child> {
     let unshare = [
         "unshare",
         "--user",
@@ -80,7 +85,7 @@ pub fn start_as_pid_1(words: &str) -> Option<Child> {
         eprintln!("skipped: this machine allows no PID namespace");
         return None;
     }
-    let mut child = setup_behind(&unshare, words).start();
+    let mut child = setup_behind(&[&unshare, launcher].concat(), words).start();
     let outer = child.pid.as_raw_nonzero();
     let inner = fs::read_to_string(format!("/proc/{outer}/task/{outer}/children")).unwrap();
     let status = fs::read_to_string(format!("/proc/{}/status", inner.trim())).unwrap();

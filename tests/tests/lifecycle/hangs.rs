@@ -198,7 +198,6 @@ fn exit_prints_the_chain_of_awaits_after_the_report() {
 }
 
 #[test]
-#[ignore = "the engine and the macro lack their part"]
 fn a_drop_first_field_that_hangs_is_bounded_by_its_values_timeout() {
     let exit = terminate("drop-first-hangs");
     exit.assert_code(1)

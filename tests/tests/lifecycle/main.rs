@@ -22,6 +22,8 @@ mod start;
 #[cfg(target_os = "linux")]
 mod stops;
 #[cfg(target_os = "linux")]
+mod supervisors;
+#[cfg(target_os = "linux")]
 mod systemd;
 #[cfg(target_os = "linux")]
 mod terminal;

@@ -4,13 +4,15 @@ use rustix::process::Signal;
 
 use crate::child::{BOUND, start, within};
 
-const OTHERS: [&str; 9] = [
+const OTHERS: [&str; 11] = [
     "other=detached",
     "other=shared",
     "other=reaper",
     "other=run",
     "other=worker",
     "tokio other=task",
+    "tokio other=tasks",
+    "tokio other=queue",
     "tokio other=guard-in-task",
     "current-thread other=guard-in-task",
     "tokio other=run-in-dropped-task",

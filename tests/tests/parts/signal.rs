@@ -147,3 +147,32 @@ fn a_repeated_sigterm_interrupts_nothing_and_sighup_no_longer_kills() {
         assert!(report.is_clean() && !report.was_interrupted(), "{report}");
     });
 }
+
+#[test]
+fn a_child_that_the_consumed_signal_ended_too_has_completed() {
+    use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+
+    in_child(|| {
+        let signals = Signals::install().unwrap();
+        let close_ended_child = || {
+            let child = std::process::Command::new("sleep")
+                .arg("60")
+                .spawn()
+                .unwrap();
+            let pid = Pid::from_child(&child);
+            kill_process(pid, Os::INT).unwrap();
+            waitid(
+                WaitId::Pid(pid),
+                WaitIdOptions::EXITED | WaitIdOptions::NOWAIT,
+            )
+            .unwrap();
+            child
+                .start_teardown_with(Options::new().interrupt_on(&signals))
+                .close()
+        };
+        assert!(!close_ended_child().is_clean());
+        send(Os::INT);
+        signals.wait();
+        assert!(close_ended_child().is_clean());
+    });
+}

@@ -7,7 +7,7 @@ use std::{future, io, thread};
 use rustix::process::{Signal, getpid, kill_process};
 use teardown_core::lifecycle::Lifecycle;
 use teardown_core::reaper::Reaper;
-use teardown_core::worker::{Task, Worker};
+use teardown_core::worker::{Queue, Task, Tasks, Worker};
 use teardown_core::{BoundedShutdown, BoundedTeardown, Guard, SharedTeardown};
 use teardown_tests::latch::{Latch, hang};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -118,6 +118,23 @@ pub async fn start_async(lifecycle: &Lifecycle) {
             stop.stopped().await;
             tokio::task::spawn_blocking(flush).await.unwrap()
         })),
+        Some("queue") => {
+            let lifecycle = lifecycle.clone();
+            let queue = Queue::builder("sink").spawn(async move |()| {
+                lifecycle.wait_async().await;
+                tokio::task::spawn_blocking(flush).await.unwrap()
+            });
+            queue.try_send(()).unwrap();
+            // As a handler's clone would, this keeps it open.
+            std::mem::forget(queue);
+        }
+        Some("tasks") => {
+            let spawned = Tasks::new().spawn("sink", |stop| async move {
+                stop.stopped().await;
+                tokio::task::spawn_blocking(flush).await.unwrap()
+            });
+            spawned.unwrap();
+        }
         Some("run-in-dropped-task") => {
             let run = lifecycle.run_async(sink());
             drop(Task::spawn("part", |_| async { drop(run.await) }));
