@@ -5,12 +5,16 @@ use std::thread;
 use std::time::Duration;
 
 use teardown_tests::latch::hang;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 const WORK: Duration = Duration::from_millis(5);
 
 /// How many clients have begun to block.
 static BLOCKED: AtomicUsize = AtomicUsize::new(0);
+
+pub fn has_blocked() -> bool {
+    BLOCKED.load(SeqCst) > 0
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Behaviour {
@@ -23,6 +27,8 @@ pub enum Behaviour {
     /// Opens a FIFO that nobody writes to, as a read from a mount that hangs would block.
     ReadsFile,
     ReadsStdin,
+    /// Says that it has finished through a `tokio::fs::File`, behind a slow job, and does not flush.
+    WritesFile,
 }
 
 impl Behaviour {
@@ -68,6 +74,14 @@ impl Client {
             Behaviour::Panics => panic!("cannot close"),
             Behaviour::ReadsFile => drop(tokio::fs::read("fifo").await),
             Behaviour::ReadsStdin => drop(tokio::io::stdin().read_u8().await),
+            Behaviour::WritesFile => {
+                let file = std::fs::File::options().write(true).open("/dev/stdout");
+                let mut file = tokio::fs::File::from_std(file.unwrap());
+                tokio::task::spawn_blocking(|| thread::sleep(100 * WORK));
+                tokio::time::sleep(10 * WORK).await;
+                let line = format!("finished {}\n", self.name);
+                return file.write_all(line.as_bytes()).await.unwrap();
+            }
         }
         println!("finished {}", self.name);
     }

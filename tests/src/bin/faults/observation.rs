@@ -49,6 +49,7 @@ impl Observation {
             .current_dir(&folder)
             .env("RUST_BACKTRACE", "0")
             .env_remove("NOTIFY_SOCKET")
+            .env_remove("TEARDOWN_TIMEOUT")
             .stdout(Stdio::piped())
             .stderr(File::create(&log_path)?);
         if fault == Fault::RefusedThreads {

@@ -68,8 +68,18 @@ pub fn compare(runs: NonZeroUsize) -> Result<Vec<&'static str>> {
 fn promised(fault: Fault, style: Style) -> Observation {
     let (end, healthy_finished) = match (fault, style) {
         (Fault::Hangup, Style::Plain) => (End::BySignal, 0),
-        (Fault::Hangup | Fault::BlockedTask, Style::Hardened) => (End::Code(0), 2),
-        (Fault::StuckSubscriber, _) => (End::Code(0), 2),
+        (
+            Fault::Hangup
+            | Fault::BlockedTask
+            | Fault::StuckSubscriber
+            | Fault::RepeatedSigterm
+            | Fault::HangupWhileClosing
+            | Fault::BlockedSigterm
+            | Fault::StartUpWaits
+            | Fault::LosesSelect
+            | Fault::UnflushedWrite,
+            _,
+        ) => (End::Code(0), 2),
         (Fault::StuckStartUp, _) => (End::Code(1), 0),
         _ => (End::Code(1), 2),
     };

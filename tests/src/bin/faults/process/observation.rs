@@ -49,7 +49,9 @@ impl Observation {
             stderr.set_nonblocking(false)?;
         }
 
-        let mut child = Command::new(env::current_exe()?)
+        let mut child = Command::new("env")
+            .args((fault == Fault::BlockedSigterm).then_some("--block-signal=TERM"))
+            .arg(env::current_exe()?)
             .args([
                 "process",
                 &fault_index.to_string(),
@@ -58,6 +60,7 @@ impl Observation {
             .current_dir(&folder)
             .env("RUST_BACKTRACE", "0")
             .env_remove("NOTIFY_SOCKET")
+            .env_remove("TEARDOWN_TIMEOUT")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(OwnedFd::from(stderr))
@@ -82,7 +85,9 @@ impl Observation {
                 End::Never
             },
             healthy_finished: (lines.iter())
-                .filter(|line| line.starts_with("finished Closes"))
+                .filter(|line| {
+                    line.starts_with("finished Closes") || *line == "finished WritesFile"
+                })
                 .count(),
         })
     }
