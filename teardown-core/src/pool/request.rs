@@ -11,18 +11,18 @@ pub(crate) enum Lane {
     Steps,
 }
 
-/// Whether the worker is for a field that has none yet. Those come first and have threads set
+/// Whether the worker is for a field that has none yet. `FirstWorker` comes first and has threads set
 /// aside, so that a field with thousands of stuck items cannot starve the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Share {
-    First,
-    Further,
+pub(crate) enum Demand {
+    FirstWorker,
+    ExtraWorker,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Request {
     pub(crate) lane: Lane,
-    pub(crate) share: Share,
+    pub(crate) demand: Demand,
     /// Whether the teardown has already made its report.
     pub(crate) is_late: bool,
 }
@@ -34,7 +34,7 @@ pub(crate) trait Service: Send + Sync {
 }
 
 /// By priority: the lane, and how many 24ths of the most workers may be busy before such a request
-/// has to wait. Of 12,000 workers, further steps thus get up to 10,000.
+/// has to wait. Of 12,000 workers, extra workers for steps thus number up to 10,000.
 const PRIORITIES: [(Lane, usize); 5] = [
     (Lane::Releases, 24),
     (Lane::Releases, 22),
@@ -45,12 +45,12 @@ const PRIORITIES: [(Lane, usize); 5] = [
 
 impl Request {
     fn priority(self) -> usize {
-        match (self.lane, self.share) {
-            (Lane::Releases, Share::First) => 0,
-            (Lane::Releases, Share::Further) => 1,
+        match (self.lane, self.demand) {
+            (Lane::Releases, Demand::FirstWorker) => 0,
+            (Lane::Releases, Demand::ExtraWorker) => 1,
             (Lane::Steps, _) if self.is_late => 4,
-            (Lane::Steps, Share::First) => 2,
-            (Lane::Steps, Share::Further) => 3,
+            (Lane::Steps, Demand::FirstWorker) => 2,
+            (Lane::Steps, Demand::ExtraWorker) => 3,
         }
     }
 }
@@ -87,8 +87,8 @@ impl Requests {
     /// How many requests the cap admits, by [`Lane`].
     pub(super) fn admitted(&self, busy: usize, max_workers: usize) -> [usize; 2] {
         let mut admitted = [0; 2];
-        for ((lane, share), total) in PRIORITIES.into_iter().zip(self.totals) {
-            let room = (max_workers * share / 24).saturating_sub(busy + admitted[0] + admitted[1]);
+        for ((lane, part), total) in PRIORITIES.into_iter().zip(self.totals) {
+            let room = (max_workers * part / 24).saturating_sub(busy + admitted[0] + admitted[1]);
             admitted[lane as usize] += total.min(room);
         }
         admitted
@@ -102,9 +102,9 @@ impl Requests {
         may_take_steps: bool,
     ) -> Option<(Arc<dyn Service>, Request)> {
         let priority = (0..PRIORITIES.len()).find(|&priority| {
-            let (lane, share) = PRIORITIES[priority];
+            let (lane, part) = PRIORITIES[priority];
             self.totals[priority] > 0
-                && busy < max_workers * share / 24
+                && busy < max_workers * part / 24
                 && (may_take_steps || lane == Lane::Releases)
         })?;
         let mut next = self.queues[priority].pop_front()?;

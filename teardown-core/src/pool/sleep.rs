@@ -52,7 +52,7 @@ impl Alarm for WakeAlarm {
 /// For a future that is about to wait for an alarm. While the OS refuses the clock thread, being
 /// polled again is the only way left to notice the time.
 pub(crate) fn poll_again_without_clock(cx: &Context<'_>) {
-    if !pool().ask_for_clock() {
+    if !pool().has_timekeeper() {
         yield_now();
         cx.waker().wake_by_ref();
     }

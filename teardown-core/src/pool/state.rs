@@ -2,15 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::request::{Lane, Request, Requests, Service};
 use crate::foundation::sync::{Condvar, now};
 use crate::foundation::thread_limits::MAX_WORKERS;
 use crate::report::WorkerName;
-
-/// How soon the OS is asked again after it refused a thread.
-pub(crate) const RETRY: Duration = Duration::from_millis(5);
+use crate::schedule::policy::THREAD_RETRY;
 
 pub(crate) trait Alarm: Send + Sync {
     /// Runs on the clock thread, so neither this nor the alarm's drop may run client code.
@@ -23,42 +21,35 @@ pub(crate) struct AlarmKey(pub(super) Instant, pub(super) u64);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum ClockThread {
     Absent,
-    /// The first worker is starting, and will ask for it before it runs anything.
-    LeftToWorker,
-    /// A caller keeps the time for a moment, and will ask for it if it is still needed then.
-    LeftToCaller,
-    /// The OS has been asked for it, and has not answered.
-    Requested,
     Awake,
     /// Until the instant, or with `None` until it is notified.
     Asleep(Option<Instant>),
 }
 
-/// Invariants:
-///
-/// - Every worker is counted in exactly one of `starting`, `free` and `busy`.
-/// - Those in `asleep` are free. A free worker that is not there looks for a request before it
-///   sleeps or exits, under this lock, so no request counts on a worker that has gone.
-/// - A new thread becomes a worker only while the clock thread or a caller keeps the time, so if the
-///   OS gives just one and nobody waits, that one keeps it.
+pub(super) enum ThreadKind {
+    Clock,
+    Worker,
+}
+
+/// Every worker is counted in exactly one of `starting`, `free` and `busy`. Those in `asleep` are free.
 pub(super) struct State {
     pub(super) requests: Requests,
     pub(super) starting: usize,
     /// Those among `starting` for which the OS has not answered yet.
     pub(super) unanswered: usize,
     pub(super) free: usize,
-    pub(super) busy: usize,
+    busy: usize,
     /// Those among `busy` that were requested for steps.
-    pub(super) on_steps: usize,
+    on_steps: usize,
     /// Numbered in the order in which they fell asleep. The latest is woken first, so that the
     /// others can exit.
     asleep: VecDeque<(u64, Arc<Condvar>)>,
     /// How many free workers stay for good.
     pub(super) standby: usize,
-    /// `None` until there are so many workers that the OS's limit is worth reading.
-    pub(super) max_workers: Option<usize>,
+    /// The most workers that there may be.
+    pub(super) cap: usize,
     names_made: usize,
-    pub(super) unused_names: Vec<&'static WorkerName>,
+    unused_names: Vec<&'static WorkerName>,
     pub(super) clock: ClockThread,
     pub(super) alarms: BTreeMap<AlarmKey, Arc<dyn Alarm>>,
     last_number: u64,
@@ -87,7 +78,7 @@ impl State {
             on_steps: 0,
             asleep: VecDeque::new(),
             standby: 0,
-            max_workers: None,
+            cap: MAX_WORKERS,
             names_made: 0,
             unused_names: Vec::new(),
             clock: ClockThread::Absent,
@@ -103,6 +94,21 @@ impl State {
         self.last_number
     }
 
+    /// The thread to ask the OS for now, if any.
+    pub(super) fn next_thread(&self) -> Option<ThreadKind> {
+        if self.retry_at.is_some_and(|at| now() < at) {
+            None
+        } else if self.clock == ClockThread::Absent {
+            self.next_duty().map(|_| ThreadKind::Clock)
+        } else {
+            self.lacks_workers().then_some(ThreadKind::Worker)
+        }
+    }
+
+    pub(super) fn workers(&self) -> usize {
+        self.starting + self.free + self.busy
+    }
+
     /// Counts a worker that the OS is about to be asked for, and names it.
     pub(super) fn expect_worker(&mut self) -> &'static WorkerName {
         self.starting += 1;
@@ -114,26 +120,37 @@ impl State {
     }
 
     /// The OS has answered about an [expected](Self::expect_worker) worker.
-    pub(super) fn record_worker(&mut self, was_given: bool) {
+    pub(super) fn record_worker(&mut self, name: &'static WorkerName, was_given: bool) {
         self.unanswered -= 1;
-        self.starting -= usize::from(!was_given);
-        self.retry_at = (!was_given).then(|| now() + RETRY);
+        self.retry_at = (!was_given).then(|| now() + THREAD_RETRY);
+        if !was_given {
+            self.starting -= 1;
+            self.unused_names.push(name);
+        }
     }
 
-    /// The OS has answered about the clock thread, which may be running already.
     pub(super) fn record_clock(&mut self, was_given: bool) {
-        self.retry_at = (!was_given).then(|| now() + RETRY);
-        if !was_given {
-            self.clock = ClockThread::Absent;
-        } else if self.clock == ClockThread::Requested {
+        self.retry_at = (!was_given).then(|| now() + THREAD_RETRY);
+        if was_given {
             self.clock = ClockThread::Awake;
         }
+    }
+
+    /// The calling free worker exits.
+    pub(super) fn remove_worker(&mut self, name: &'static WorkerName) {
+        self.free -= 1;
+        self.unused_names.push(name);
+    }
+
+    pub(super) fn take_alarm_due_by(&mut self, time: Instant) -> Option<Arc<dyn Alarm>> {
+        let first = self.alarms.first_entry()?;
+        (first.key().0 <= time).then(|| first.remove())
     }
 
     /// Makes the calling free worker busy, if there is a request that it may take.
     pub(super) fn take_request(&mut self) -> Option<(Arc<dyn Service>, Request)> {
         let may_take_steps = self.free > kept_for_releases(self.on_steps + 1);
-        let taken = self.requests.take(self.busy, self.cap(), may_take_steps)?;
+        let taken = self.requests.take(self.busy, self.cap, may_take_steps)?;
         self.free -= 1;
         self.busy += 1;
         self.on_steps += usize::from(taken.1.lane == Lane::Steps);
@@ -168,7 +185,7 @@ impl State {
         if self.asleep.is_empty() || self.requests.is_empty() {
             return None;
         }
-        let [releases, steps] = self.requests.admitted(self.busy, self.cap());
+        let [releases, steps] = self.requests.admitted(self.busy, self.cap);
         let spare = (self.free).saturating_sub(releases + kept_for_releases(self.on_steps + 1));
         let awake = self.free - self.asleep.len();
         if releases + steps.min(spare) <= awake {
@@ -178,16 +195,23 @@ impl State {
     }
 
     /// How many free workers the waiting requests need.
-    pub(super) fn workers_wanted(&self) -> usize {
-        match self.requests.admitted(self.busy, self.cap()) {
+    fn workers_wanted(&self) -> usize {
+        match self.requests.admitted(self.busy, self.cap) {
             [releases, 0] => releases,
             [releases, steps] => releases + steps + kept_for_releases(self.on_steps + steps),
         }
     }
 
-    pub(super) fn lacks_workers(&self) -> bool {
-        let coming = self.free + self.starting;
-        self.workers_wanted() > coming && self.busy + coming < self.cap()
+    fn lacks_workers(&self) -> bool {
+        let lacks_for_requests = self.workers_wanted() > self.free + self.starting;
+        (lacks_for_requests || self.workers() < self.standby) && self.workers() < self.cap
+    }
+
+    /// Whether the waiting requests have their workers, or the OS has just given one and so can be
+    /// expected to give the rest.
+    pub(super) fn is_worker_coming(&self) -> bool {
+        let given = self.starting.saturating_sub(self.unanswered);
+        (given > 0 && self.retry_at.is_none()) || self.workers_wanted() <= self.free + given
     }
 
     /// Whether a free worker that has had nothing to do must stay all the same.
@@ -197,33 +221,8 @@ impl State {
         has_work_ahead && self.free <= kept_for_releases(self.on_steps + 1)
     }
 
-    /// Whether a request can wait for good: the OS refuses threads, or all that may exist are busy.
     pub(super) fn is_exhausted(&self) -> bool {
-        self.free == 0 && (self.retry_at.is_some() || self.busy >= self.cap())
-    }
-
-    pub(super) fn may_spawn(&self) -> bool {
-        self.retry_at.is_none_or(|at| now() >= at)
-    }
-
-    pub(super) fn has_clock(&self) -> bool {
-        matches!(self.clock, ClockThread::Awake | ClockThread::Asleep(_))
-    }
-
-    /// Whether there is no clock thread, and the OS has not been asked for one.
-    pub(super) fn lacks_clock(&self) -> bool {
-        !self.has_clock() && self.clock != ClockThread::Requested
-    }
-
-    pub(super) fn is_clock_refused(&self) -> bool {
-        self.lacks_clock() && self.retry_at.is_some()
-    }
-
-    /// Makes it the next dispatch's task to ask for the clock thread, if that was left to another.
-    pub(super) fn stop_putting_off_clock(&mut self) {
-        if self.lacks_clock() {
-            self.clock = ClockThread::Absent;
-        }
+        self.free == 0 && (self.retry_at.is_some() || self.busy >= self.cap)
     }
 
     /// When the clock thread next has something to do.
@@ -244,9 +243,5 @@ impl State {
             self.clock = ClockThread::Awake;
         }
         oversleeps
-    }
-
-    fn cap(&self) -> usize {
-        self.max_workers.unwrap_or(MAX_WORKERS)
     }
 }

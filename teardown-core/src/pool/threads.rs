@@ -1,47 +1,46 @@
-//! Starts the threads that the pool needs, and runs and ends its workers.
+//! The pool's threads: how they start, what they do, and when they exit.
 
 use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::Instant;
 
 use super::request::{Request, Service};
-use super::state::{ClockThread, State};
-use crate::foundation::sync::{Condvar, Mutex, MutexGuard, now, spawn_with_stack, thread_local};
+use super::state::{Alarm, AlarmKey, ClockThread, State, ThreadKind};
+use crate::foundation::sync::{
+    Condvar, Mutex, MutexGuard, now, spawn, spawn_with_stack, thread_local,
+};
 use crate::foundation::thread_limits::{MIN_WORKERS, worker_stack_size, workers_with_room};
 use crate::foundation::unwind::contain;
 use crate::report::WorkerName;
-
-/// How long a thread with nothing to do stays.
-pub(super) const LINGER: Duration = Duration::from_millis(300);
+use crate::schedule::policy::THREAD_LINGERS;
 
 thread_local! {
     static CURRENT: Cell<Option<&'static WorkerName>> = const { Cell::new(None) };
 }
 
 /// The worker that this thread is, if it is one.
-#[inline]
 pub(crate) fn current_worker() -> Option<&'static WorkerName> {
     CURRENT.with(Cell::get)
 }
 
-/// The methods that queue a request or an alarm take only the pool's own lock, so they may be called
-/// under another. Follow them with [`dispatch`](Self::dispatch), under none.
+/// `request`, `set_alarm` and `cancel_alarm` may be called under another lock. Follow the first two
+/// with `dispatch`, under none.
 pub(crate) struct Pool {
-    pub(super) state: Mutex<State>,
-    pub(super) wake_clock: Condvar,
-    /// Notified when the OS has answered about the clock thread.
-    pub(super) clock_answered: Condvar,
+    state: Mutex<State>,
+    wake_clock: Condvar,
+    /// Notified when the OS has given or refused a worker.
+    os_answered: Condvar,
 }
 
-pub(super) type Locked<'a> = MutexGuard<'a, State>;
+type Locked = MutexGuard<'static, State>;
 
 impl Pool {
     pub(super) fn new() -> Self {
         Self {
             state: Mutex::new(State::new()),
             wake_clock: Condvar::new(),
-            clock_answered: Condvar::new(),
+            os_answered: Condvar::new(),
         }
     }
 
@@ -50,36 +49,21 @@ impl Pool {
         self.state.lock().requests.push(service, request, count);
     }
 
-    /// Starts the first threads if the pool has none, so that they get going while their work is
-    /// laid out. The clock thread is put off if the caller is likely to block in `close`.
-    pub(crate) fn expect_work(&'static self, may_block: bool) {
+    pub(crate) fn set_alarm(&self, at: Instant, alarm: Arc<dyn Alarm>) -> AlarmKey {
         let mut state = self.state.lock();
-        let has_no_thread = state.clock == ClockThread::Absent && state.free + state.starting == 0;
-        if has_no_thread && state.may_spawn() {
-            state.clock = ClockThread::LeftToWorker;
-            let (state, spawned) = self.add_worker(state);
-            if state.lacks_clock() && (spawned.is_err() || !may_block) {
-                drop(self.add_clock(state));
-            }
-        }
+        let key = AlarmKey(at, state.next_number());
+        state.alarms.insert(key, alarm);
+        key
     }
 
-    /// Wakes or starts the threads that the queued requests and alarms need.
+    pub(crate) fn cancel_alarm(&self, key: AlarmKey) {
+        let alarm = self.state.lock().alarms.remove(&key);
+        drop(alarm);
+    }
+
+    /// Wakes the threads that the queued requests and alarms need.
     pub(crate) fn dispatch(&'static self) {
-        let mut state = self.state.lock();
-        if state.lacks_clock() && state.lacks_workers() {
-            state.stop_putting_off_clock();
-        }
-        if state.clock == ClockThread::Absent && state.next_duty().is_some() && state.may_spawn() {
-            // One worker from here saves waiting for the clock thread to start. More could keep
-            // the caller past its deadline.
-            if state.starting == 0 && state.lacks_workers() {
-                state = self.add_worker(state).0;
-            }
-            if state.lacks_clock() {
-                state = self.add_clock(state).0;
-            }
-        }
+        let mut state = self.with_clock_thread();
         let (worker, wakes_clock) = (state.worker_to_wake(), state.clock_must_wake());
         drop(state);
         if let Some(worker) = worker {
@@ -90,27 +74,27 @@ impl Pool {
         }
     }
 
-    /// Starts the clock thread and workers for that many steps at once, and keeps them for the life of the process.
+    /// Whether alarms will ring. If not, whoever waits must keep the time itself.
+    pub(crate) fn has_timekeeper(&'static self) -> bool {
+        let state = self.with_clock_thread();
+        state.clock != ClockThread::Absent || state.next_duty().is_none()
+    }
+
+    /// Starts the clock thread and enough workers for that many steps, and keeps them for good.
     #[cfg(feature = "lifecycle")]
     pub(crate) fn keep_standby(&'static self, steps: usize) -> io::Result<()> {
-        let workers = steps + super::state::kept_for_releases(steps);
         let mut state = self.state.lock();
-        state.standby = state.standby.max(workers);
-        let mut spawned = Ok(());
-        if state.lacks_clock() {
-            (state, spawned) = self.add_clock(state);
+        state.standby = (state.standby).max(steps + super::state::kept_for_releases(steps));
+        loop {
+            state.retry_at = None;
+            match self.grow(state) {
+                (next, Some(Ok(()))) => state = next,
+                (_, answer) => return answer.unwrap_or(Ok(())),
+            }
         }
-        while spawned.is_ok() && state.free + state.starting < workers {
-            (state, spawned) = self.add_worker(state);
-        }
-        spawned
     }
 
-    #[allow(dead_code)]
-    pub(crate) fn has_busy_worker(&self) -> bool {
-        self.state.lock().busy > 0
-    }
-
+    /// Whether a request can wait for good: the OS refuses threads, or all that may exist are busy.
     pub(super) fn is_exhausted(&self) -> bool {
         self.state.lock().is_exhausted()
     }
@@ -118,74 +102,106 @@ impl Pool {
     /// Whether requests wait because no worker is free and the OS, asked now, gives no thread.
     pub(crate) fn is_starved(&'static self) -> bool {
         let mut state = self.state.lock();
-        if state.workers_wanted() > state.free && state.lacks_clock() {
-            state = self.add_clock(state).0;
+        while !state.is_worker_coming() {
+            state.retry_at = None;
+            state = match self.grow(state) {
+                (_, Some(Err(_))) => return true,
+                (state, Some(Ok(()))) => state,
+                (state, None) if state.unanswered > 0 => self.os_answered.wait(state),
+                (_, None) => break,
+            };
         }
-        state = self.await_answer_about_clock(state);
-        // A thread that was given just now shows that the OS gives them, so a burst of callers
-        // leaves the asking to the clock thread. Without that one, it may not become a worker.
-        let given = match state.has_clock() {
-            true => state.starting.saturating_sub(state.unanswered),
-            false => 0,
-        };
-        if (given > 0 && state.retry_at.is_none()) || state.workers_wanted() <= state.free + given {
-            return false;
-        }
-        !state.has_clock() || self.add_worker(state).1.is_err()
+        false
     }
 
-    /// Lets go of the lock meanwhile. The thread's closure holds no request, so a refusal drops no
-    /// client.
-    pub(super) fn add_worker<'a>(
-        &'static self,
-        mut state: Locked<'a>,
-    ) -> (Locked<'a>, io::Result<()>) {
-        let name = state.expect_worker();
-        let workers = state.starting + state.free + state.busy;
-        let reads_limit = workers >= MIN_WORKERS && workers.is_power_of_two();
-        drop(state);
-        let life = move || self.work_or_keep_time(name);
-        let spawned = spawn_with_stack(name.as_str().to_owned(), worker_stack_size(), life);
-        let max_workers = (reads_limit && spawned.is_ok()).then(|| workers_with_room(workers));
-
-        let mut state = self.state.lock();
-        state.max_workers = max_workers.or(state.max_workers);
-        state.record_worker(spawned.is_ok());
-        state.unused_names.extend(spawned.is_err().then_some(name));
-        // The clock thread may have gone to sleep counting on this worker.
-        if spawned.is_err() && state.clock_must_wake() {
-            self.wake_clock.notify_one();
-        }
-        (state, spawned)
-    }
-
-    /// The life of a thread that was started as a worker. It keeps the time instead if the OS gives
-    /// no other thread for that.
-    fn work_or_keep_time(&'static self, name: &'static WorkerName) {
-        name.take_over();
-        let mut state = self.await_answer_about_clock(self.state.lock());
-        if state.lacks_clock() && state.clock != ClockThread::LeftToCaller {
-            state = self.add_clock(state).0;
-        }
-        state.starting -= 1;
+    /// The lock, once the clock thread has been asked for if it is needed.
+    fn with_clock_thread(&'static self) -> Locked {
+        let state = self.state.lock();
         match state.clock {
-            ClockThread::Absent => self.keep_time(state),
-            _ => self.work(state, name),
+            ClockThread::Absent => self.grow(state).0,
+            _ => state,
+        }
+    }
+
+    /// Starts the thread that the pool needs next, and returns the OS's answer. `None` if it needs none.
+    fn grow(&'static self, mut state: Locked) -> (Locked, Option<io::Result<()>>) {
+        let answer = match state.next_thread() {
+            None => return (state, None),
+            Some(ThreadKind::Clock) => {
+                let answer = spawn("teardown-clock".to_owned(), || self.keep_time());
+                state.record_clock(answer.is_ok());
+                answer
+            }
+            Some(ThreadKind::Worker) => {
+                let (name, workers) = (state.expect_worker(), state.workers());
+                drop(state);
+                // The closure holds no request, so a refusal drops no client.
+                let life = move || self.work(name);
+                let answer = spawn_with_stack(name.as_str().to_owned(), worker_stack_size(), life);
+                let has_doubled = workers >= MIN_WORKERS && workers.is_power_of_two();
+                let cap = (answer.is_ok() && has_doubled).then(|| workers_with_room(workers));
+
+                state = self.state.lock();
+                state.record_worker(name, answer.is_ok());
+                state.cap = cap.unwrap_or(state.cap);
+                self.os_answered.notify_all();
+                // The clock thread may have gone to sleep counting on this worker.
+                if state.clock_must_wake() {
+                    self.wake_clock.notify_one();
+                }
+                answer
+            }
+        };
+        (state, Some(answer))
+    }
+
+    /// The life of the clock thread.
+    fn keep_time(&'static self) {
+        let (mut state, mut exit_at) = (self.state.lock(), None);
+        loop {
+            state.clock = ClockThread::Awake;
+            // The alarms that are due and one new worker take turns, so neither starves the other.
+            let began = now();
+            while let Some(alarm) = state.take_alarm_due_by(began) {
+                drop(state);
+                contain(|| alarm.ring());
+                state = self.state.lock();
+            }
+            let answer;
+            (state, answer) = self.grow(state);
+            if answer.is_some() {
+                continue;
+            }
+
+            // Waking every so often means that `cancel_alarm` need not wake this thread.
+            let soon = now() + THREAD_LINGERS;
+            let wake_at = match state.next_duty() {
+                Some(duty) => {
+                    exit_at = None;
+                    Some(duty.min(soon))
+                }
+                None if state.standby > 0 => None,
+                None if now() < *exit_at.get_or_insert(soon) => exit_at,
+                None => return state.clock = ClockThread::Absent,
+            };
+            state.clock = ClockThread::Asleep(wake_at);
+            state = self.wake_clock.wait_until_or_notified(state, wake_at);
         }
     }
 
     /// The life of a worker.
-    fn work(&'static self, mut state: Locked<'static>, name: &'static WorkerName) {
+    fn work(&'static self, name: &'static WorkerName) {
+        name.take_over();
         CURRENT.with(|current| current.set(Some(name)));
-        let wake = Arc::new(Condvar::new());
+        let (wake, mut exit_at) = (Arc::new(Condvar::new()), None);
+        let mut state = self.state.lock();
+        state.starting -= 1;
         state.free += 1;
-        let mut exit_at = None;
         loop {
             if let Some((service, request)) = state.take_request() {
-                // Each worker wakes the next, so that whoever made the requests wakes only one.
-                let needs_help = !state.requests.is_empty();
+                let has_more_requests = !state.requests.is_empty();
                 drop(state);
-                if needs_help {
+                if has_more_requests {
                     self.dispatch();
                 }
                 contain(|| service.serve(request));
@@ -196,13 +212,12 @@ impl Pool {
             }
             if exit_at.is_some_and(|at| now() >= at) {
                 if state.free > state.standby && !state.needs_every_free_worker() {
-                    state.free -= 1;
-                    return state.unused_names.push(name);
+                    return state.remove_worker(name);
                 }
                 exit_at = None;
             }
             let is_standby = state.free <= state.standby;
-            exit_at = (!is_standby).then(|| exit_at.unwrap_or_else(|| now() + LINGER));
+            exit_at = (!is_standby).then(|| exit_at.unwrap_or_else(|| now() + THREAD_LINGERS));
             let number = state.fall_asleep(Arc::clone(&wake));
             state = wake.wait_until_or_notified(state, exit_at);
             state.wake_up(number);

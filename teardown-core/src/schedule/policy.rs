@@ -1,5 +1,7 @@
 //! Every constant of the timing, with its reason, and the small rules that follow from them.
 
+use std::time::Duration;
+
 use crate::foundation::time::{MICROSECOND, MILLISECOND, Nanos, SECOND};
 
 /// Five seconds short of what Kubernetes allows by default.
@@ -51,6 +53,11 @@ const SLOW_SPAN_CALL: Nanos = 500 * MICROSECOND;
 /// How many workers may be in the subscriber while one call is slow. It may serve them one at a time,
 /// and new workers come far faster than its cost shows.
 const MOST_BEHIND_A_SLOW_CALL: usize = 16;
+
+/// How long a thread with nothing to do stays, so that a burst of teardowns starts its threads once.
+pub(crate) const THREAD_LINGERS: Duration = Duration::from_millis(300);
+/// How soon the OS is asked again after it refused a thread.
+pub(crate) const THREAD_RETRY: Duration = Duration::from_millis(5);
 
 /// What a step is told that it has: a little less than it does, so that it can answer in time.
 pub(crate) fn remaining(time_left: Nanos) -> Nanos {

@@ -191,13 +191,6 @@ impl Plan {
         self.settings.is_none() && matches!(&self.content, Content::Members(it) if it.0.is_empty())
     }
 
-    pub(crate) fn has_content(&self) -> bool {
-        match &self.content {
-            Content::Batch(batch) => batch.len > 0,
-            Content::Members(members) => !members.0.is_empty(),
-        }
-    }
-
     fn settings_mut(&mut self) -> &mut Settings {
         self.settings.get_or_insert_default()
     }

@@ -11,7 +11,7 @@ use crate::engine::events::TeardownEvent;
 use crate::engine::tokio::{RuntimeProbe, waiting_would_stall};
 use crate::foundation::sync::{MutexGuard, now};
 use crate::foundation::time::instant_at;
-use crate::pool::{Lane, RETRY, Request, Share, poll_again_without_clock};
+use crate::pool::{Demand, Lane, Request, poll_again_without_clock};
 use crate::report::{Progress, Report};
 
 /// A teardown keeps its report for as long as a clone of its handle lives. Stuck steps keep the
@@ -88,7 +88,7 @@ impl RunHandle {
     pub(crate) fn wait_as_worker(&self) {
         let request = Request {
             lane: Lane::Steps,
-            share: Share::Further,
+            demand: Demand::ExtraWorker,
             is_late: false,
         };
         let work = || {
@@ -134,18 +134,14 @@ impl RunHandle {
                 run.state.lock().inspections.probe_of_caller = Some(probe);
             }
         }
-        run.pool.keep_time_on_caller(|until| {
-            let state = self.sleep(run.state.lock(), Some(until));
-            run.update_locked(state, |_| ());
-        });
-        self.wait_while(|| !run.pool.ask_for_clock(), result)
+        self.wait_while(|| !run.pool.has_timekeeper(), result)
     }
 
     /// `attend` says whether it must be called again shortly.
     fn wait_while<T>(&self, attend: impl Fn() -> bool, result: impl Fn(&State) -> Option<T>) -> T {
         let run = self.run();
         loop {
-            let retry = attend().then(|| now() + RETRY);
+            let retry = attend().then(|| now() + crate::schedule::policy::THREAD_RETRY);
             let state = self.sleep(run.state.lock(), retry);
             if let Some(result) = result(&state) {
                 return result;

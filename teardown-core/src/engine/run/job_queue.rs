@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::placed_batch::PlacedBatch;
 use super::task::Task;
 use crate::foundation::time::{MICROSECOND, MILLISECOND, Nanos};
-use crate::pool::Share;
+use crate::pool::Demand;
 use crate::schedule::{ItemId, SinkId};
 
 /// Jobs that end more often than this are not worth the start of a thread.
@@ -56,7 +56,7 @@ pub(crate) struct JobQueue {
     busy: usize,
     /// Whether the queue was empty until this update.
     is_fresh: bool,
-    /// Workers that have not arrived, by [`Share`].
+    /// Workers that have not arrived, by [`Demand`].
     requested: [usize; 2],
     check: Option<ProgressCheck>,
 }
@@ -94,11 +94,11 @@ impl JobQueue {
 
     /// The next job. A worker that was requested as a field's first takes only such jobs.
     #[inline]
-    pub(crate) fn take(&mut self, share: Share) -> Option<(OwnerId, Job)> {
-        let id = match share {
-            Share::Further => self.turns.pop_front()?,
-            Share::First if self.unserved == 0 => return None,
-            Share::First => loop {
+    pub(crate) fn take(&mut self, demand: Demand) -> Option<(OwnerId, Job)> {
+        let id = match demand {
+            Demand::ExtraWorker => self.turns.pop_front()?,
+            Demand::FirstWorker if self.unserved == 0 => return None,
+            Demand::FirstWorker => loop {
                 let id = self.turns.pop_front()?;
                 if self.owners[id].busy == 0 {
                     break id;
@@ -135,7 +135,7 @@ impl JobQueue {
     #[inline]
     pub(crate) fn take_next_item(
         &mut self,
-        share: Share,
+        demand: Demand,
         placed: &Arc<PlacedBatch>,
     ) -> Option<ItemId> {
         let is_its_turn = self.has_only_jobs_of(placed.owner);
@@ -143,7 +143,7 @@ impl JobQueue {
         let Some(Job::Clients(batch, items)) = owner.jobs.front_mut() else {
             return None;
         };
-        let is_wanted = is_its_turn && (share == Share::Further || owner.busy == 1);
+        let is_wanted = is_its_turn && (demand == Demand::ExtraWorker || owner.busy == 1);
         if !is_wanted || !Arc::ptr_eq(batch, placed) || items.len() == 1 {
             return None;
         }
@@ -165,8 +165,8 @@ impl JobQueue {
         }
     }
 
-    pub(crate) fn worker_arrived(&mut self, share: Share) {
-        self.requested[share as usize] -= 1;
+    pub(crate) fn worker_arrived(&mut self, demand: Demand) {
+        self.requested[demand as usize] -= 1;
     }
 
     pub(crate) fn has_waiting_jobs(&self) -> bool {
@@ -193,7 +193,7 @@ impl JobQueue {
         (self.waiting > self.requested[0] + self.requested[1]).then_some(now + SOONEST_CHECK)
     }
 
-    /// How many more workers to request, by [`Share`].
+    /// How many more workers to request, by [`Demand`].
     ///
     /// New jobs get a worker at once, unless the one who made them is a worker that will probably
     /// come back for them sooner than another could start.

@@ -12,7 +12,7 @@ use super::placed_batch::Scope;
 use super::state::{Setup, State};
 use crate::engine::events::{ListenerSink, LogSink, Sink, Subscriber};
 use crate::engine::plan::{Member, Options, Plan};
-use crate::engine::tokio::{TokioClock, is_inside_runtime};
+use crate::engine::tokio::TokioClock;
 use crate::foundation::sync::{Condvar, Mutex, now};
 use crate::foundation::time;
 use crate::pool::pool;
@@ -55,9 +55,6 @@ impl Run {
 
     fn launch(mut plan: Plan, started: Instant, purpose: Purpose) -> RunHandle {
         let pool = pool();
-        if plan.has_content() {
-            pool.expect_work(!is_inside_runtime());
-        }
         let (name, is_late_plan) = (plan.name.clone(), matches!(purpose, Purpose::LatePlan(_)));
         let outermost = || Scope::outermost(EntryPath::root(name.clone()));
         let (mut scope, already_spent, most) = match purpose {
@@ -150,5 +147,5 @@ pub(crate) fn observe_teardowns(observer: fn(&RunHandle)) {
 
 #[allow(dead_code)]
 pub(crate) fn given_up_steps_are_running() -> bool {
-    pool().has_busy_worker()
+    false
 }

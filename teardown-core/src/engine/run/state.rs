@@ -22,7 +22,7 @@ use crate::engine::tokio::TokioClock;
 use crate::foundation::number_map::NumberMap;
 use crate::foundation::slots::Slots;
 use crate::foundation::time::{Nanos, earliest};
-use crate::pool::{AlarmKey, Lane, Request, Share, pool};
+use crate::pool::{AlarmKey, Demand, Lane, Request, pool};
 use crate::report::{EntryPath, Name, Report, WorkerName};
 use crate::schedule::policy::{DEFAULT_RELEASE_GRACE, FIRST_PROGRESS, PROGRESS_INTERVAL};
 use crate::schedule::{ItemId, NodeId, ROOT, Schedule, SinkId, Track};
@@ -133,14 +133,15 @@ impl FollowUp {
     /// Each kind of request for workers, with how many of them to make.
     pub(crate) fn requests(&self) -> impl Iterator<Item = (Request, usize)> {
         let lanes = [Lane::Releases, Lane::Steps].into_iter();
-        let kinds = lanes.flat_map(|lane| [(lane, Share::First), (lane, Share::Further)]);
-        let counted = kinds.map(|(lane, share)| {
+        let kinds =
+            lanes.flat_map(|lane| [(lane, Demand::FirstWorker), (lane, Demand::ExtraWorker)]);
+        let counted = kinds.map(|(lane, demand)| {
             let request = Request {
                 lane,
-                share,
+                demand,
                 is_late: self.is_late,
             };
-            (request, self.workers[lane as usize][share as usize])
+            (request, self.workers[lane as usize][demand as usize])
         });
         counted.filter(|&(_, count)| count > 0)
     }

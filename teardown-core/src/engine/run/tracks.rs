@@ -72,10 +72,10 @@ impl State {
     #[inline]
     pub(crate) fn claim(&mut self, request: Request) -> Option<(Receipt, Claim)> {
         self.absorb();
-        let (lane, (owner, job)) = match self.jobs(Lane::Releases).take(request.share) {
+        let (lane, (owner, job)) = match self.jobs(Lane::Releases).take(request.demand) {
             Some(taken) => (Lane::Releases, taken),
             None if request.lane == Lane::Steps => {
-                (Lane::Steps, self.jobs(Lane::Steps).take(request.share)?)
+                (Lane::Steps, self.jobs(Lane::Steps).take(request.demand)?)
             }
             None => return None,
         };
@@ -122,11 +122,11 @@ impl State {
             return None;
         }
         let jobs = self.jobs(receipt.lane);
-        jobs.take_next_item(receipt.request.share, &cursor.placed)
+        jobs.take_next_item(receipt.request.demand, &cursor.placed)
     }
 
     pub(crate) fn worker_arrived(&mut self, request: Request) {
-        self.jobs(request.lane).worker_arrived(request.share);
+        self.jobs(request.lane).worker_arrived(request.demand);
     }
 
     #[inline]

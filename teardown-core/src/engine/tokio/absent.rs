@@ -77,10 +77,6 @@ impl TokioClock {
     }
 }
 
-pub(crate) fn is_inside_runtime() -> bool {
-    false
-}
-
 pub(crate) fn waiting_would_stall(_has_async_steps: bool) -> bool {
     false
 }

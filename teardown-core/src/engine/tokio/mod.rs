@@ -10,12 +10,10 @@ mod probe;
 mod runtime;
 
 #[cfg(not(feature = "tokio"))]
-pub(crate) use absent::{
-    Runtime, RuntimeProbe, TokioClock, is_inside_runtime, waiting_would_stall,
-};
+pub(crate) use absent::{Runtime, RuntimeProbe, TokioClock, waiting_would_stall};
 #[cfg(feature = "tokio")]
 pub(crate) use {
     clock::TokioClock,
-    probe::{RuntimeProbe, is_inside_runtime, waiting_would_stall},
+    probe::{RuntimeProbe, waiting_would_stall},
     runtime::Runtime,
 };

@@ -30,10 +30,6 @@ impl RuntimeProbe {
     }
 }
 
-pub(crate) fn is_inside_runtime() -> bool {
-    Handle::try_current().is_ok()
-}
-
 /// Whether blocking this thread on a teardown would hold up a runtime.
 pub(crate) fn waiting_would_stall(has_async_steps: bool) -> bool {
     let drives_runtime = || current_worker().is_none() && current_thread_runtime().is_some();

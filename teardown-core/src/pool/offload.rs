@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::request::{Lane, Request, Service, Share};
-use super::state::{Alarm, RETRY};
+use super::request::{Demand, Lane, Request, Service};
+use super::state::Alarm;
 use super::threads::{Pool, current_worker};
 use crate::foundation::sync::{Mutex, now};
 use crate::foundation::unwind::contain;
+use crate::schedule::policy::THREAD_RETRY;
 
 const URGENT: Request = Request {
     lane: Lane::Releases,
-    share: Share::First,
+    demand: Demand::FirstWorker,
     is_late: false,
 };
 
@@ -38,13 +39,17 @@ impl Pool {
     }
 
     /// Wakes a task from a worker, because an executor's waker may block. If no worker can be had,
-    /// the clock thread takes that risk, since the task would otherwise miss its deadline.
+    /// the clock thread or else this one takes that risk, since the task would otherwise miss its deadline.
     pub(crate) fn wake(&'static self, waker: Waker) {
-        if current_worker().is_some() || self.state.lock().is_clock_refused() {
+        if current_worker().is_some() {
             return contain(|| waker.wake());
         }
-        self.set_alarm(now() + RETRY, self.queue(Box::new(|| waker.wake())));
+        let wake = self.queue(Box::new(|| waker.wake()));
+        self.set_alarm(now() + THREAD_RETRY, Arc::clone(&wake) as _);
         self.dispatch();
+        if !self.has_timekeeper() {
+            contain(|| wake.run());
+        }
     }
 
     fn queue(&'static self, code: Box<dyn FnOnce() + Send>) -> Arc<Once> {
@@ -75,7 +80,8 @@ impl Alarm for Once {
         if self.pool.is_exhausted() {
             self.run();
         } else if self.code.lock().is_some() {
-            self.pool.set_alarm(now() + RETRY, Arc::clone(&self) as _);
+            self.pool
+                .set_alarm(now() + THREAD_RETRY, Arc::clone(&self) as _);
         }
     }
 }
