@@ -17,6 +17,14 @@ const LAYERS: [&str; 9] = [
     "derive_support",
 ];
 
+/// A plan holds clients, whose code gets a context, through which it may run a further plan.
+const CIRCLE: [&str; 4] = [
+    "engine::context",
+    "engine::plan",
+    "engine::plan::body",
+    "engine::plan::clients",
+];
+
 /// A module's path below the crate root.
 type Module = Vec<String>;
 
@@ -115,7 +123,7 @@ fn no_layer_imports_from_a_later_one_or_through_the_crate_root() {
 }
 
 #[test]
-fn files_import_each_other_in_a_circle_only_inside_the_engine() {
+fn files_import_each_other_in_only_one_circle() {
     let all = modules();
     let file_of = |mut path: Module| {
         while !all.contains_key(&path) && path.pop().is_some() {}
@@ -137,12 +145,8 @@ fn files_import_each_other_in_a_circle_only_inside_the_engine() {
         }
         seen.contains(start)
     };
-    let outside = imports.keys().filter(|module| module[0] != "engine");
-    let circles: Vec<_> = outside
-        .filter(is_in_circle)
-        .map(|it| it.join("::"))
-        .collect();
-    assert!(circles.is_empty(), "{circles:?}");
+    let in_circles = imports.keys().filter(is_in_circle).map(|it| it.join("::"));
+    assert_eq!(Vec::from_iter(in_circles), CIRCLE);
 }
 
 #[test]

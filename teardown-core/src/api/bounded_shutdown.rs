@@ -1,17 +1,16 @@
 //! One client's teardown from closures.
 
+use std::fmt;
 use std::future::Future;
 use std::panic::Location;
 use std::time::Duration;
-use std::{fmt, iter};
 
 use super::bounded_teardown::BoundedTeardown;
-use crate::engine::plan::batch::Batch;
-use crate::engine::plan::body::{AsyncBody, Body, Started};
-use crate::engine::plan::client_list::Client;
+use crate::engine::context::StepContext;
+use crate::engine::plan::body::{AsyncBody, Body};
+use crate::engine::plan::clients::{Client, ClientList};
+use crate::engine::plan::description::{Description, Kind};
 use crate::engine::plan::{OnGiveUp, Options, Plan};
-use crate::engine::run::StepContext;
-use crate::foundation::slots::Slots;
 use crate::foundation::sync::Mutex;
 use crate::foundation::unwind::catch;
 use crate::report::{Counter, Name};
@@ -204,12 +203,6 @@ fn async_step<F: Future<Output: StepValue> + Send + 'static>(
     })
 }
 
-/// The steps of the main track, which has the release only if there is no other step.
-struct MainTrack {
-    steps: Steps,
-    is_async: bool,
-}
-
 impl Steps {
     /// Runs the step unless it is absent or skipped, or hands it back if it is async.
     fn begin(&mut self, position: usize, context: &mut StepContext) -> Option<AsyncBody> {
@@ -217,35 +210,33 @@ impl Steps {
         step.run_if_sync(context)
     }
 
+    /// The code that runs these steps in order.
+    fn into_body(mut self, is_async: bool) -> Body {
+        if !is_async {
+            return Body::sync(move |context| {
+                (0..KINDS.len()).for_each(|position| _ = self.begin(position, context));
+                context.finish();
+                self.drop_skipped(context);
+            });
+        }
+        Body::of_async(move |context| {
+            Box::pin(async move {
+                for position in 0..KINDS.len() {
+                    if let Some(step) = self.begin(position, context) {
+                        context.run_body(step).await;
+                    }
+                }
+                context.finish_async().await;
+                self.drop_skipped(context);
+            })
+        })
+    }
+
     /// One at a time, since two panics in one drop would abort.
     fn drop_skipped(self, context: &mut StepContext) {
         for step in self.0.into_iter().flatten() {
             context.guard(|_| drop(step));
         }
-    }
-}
-
-impl Client for MainTrack {
-    fn start(self, mut context: Box<StepContext>) -> Started {
-        let mut steps = self.steps;
-        if !self.is_async {
-            (0..KINDS.len()).for_each(|position| _ = steps.begin(position, &mut context));
-            if steps.0.iter().any(Option::is_some) || context.has_release() {
-                context.finish();
-            }
-            steps.drop_skipped(&mut context);
-            return Started::Returned(context);
-        }
-        Started::Async(Box::pin(async move {
-            for position in 0..KINDS.len() {
-                if let Some(step) = steps.begin(position, &mut context) {
-                    context.run_body(step).await;
-                }
-            }
-            context.finish_async().await;
-            steps.drop_skipped(&mut context);
-            context
-        }))
     }
 }
 
@@ -263,19 +254,29 @@ impl BoundedTeardown for BoundedShutdown {
             wait,
             release,
         };
+        // On its own, the release is the first step of the main track.
         let release = steps.0[2].take_if(|_| declared.has_steps());
-        let batch = Batch {
+        let description = Description {
             step_locations: self.locations,
-            location: self.locations.first(),
-            is_async,
-            releases: Mutex::new(Slots::One(release)),
-            ..Batch::new(declared, iter::once(MainTrack { steps, is_async }))
+            ..Description::new(Kind::Clients, declared, is_async)
         };
-        let plan = Plan::of_batch(self.name, batch);
+        let main = steps.into_body(is_async);
+        let list = ClientList {
+            location: self.locations.first(),
+            ..ClientList::one(description, Client { main, release })
+        };
+        let plan = Plan::of_clients(self.name, list);
         match self.options {
             Some(options) => plan.overridden(*options),
             None => plan,
         }
+    }
+
+    fn __budget(&self) -> Options {
+        self.options
+            .as_deref()
+            .map(Options::budget)
+            .unwrap_or_default()
     }
 }
 

@@ -73,4 +73,8 @@ impl BoundedTeardown for Plan {
     fn into_plan(self) -> Plan {
         self
     }
+
+    fn __budget(&self) -> Options {
+        self.options().map(Options::budget).unwrap_or_default()
+    }
 }

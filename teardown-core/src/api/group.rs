@@ -135,7 +135,11 @@ impl Default for Group {
 
 impl BoundedTeardown for Group {
     fn into_plan(self) -> Plan {
-        Plan::of_members(self.name, self.members).overridden(self.options)
+        Plan::of_fields(self.name, self.members).overridden(self.options)
+    }
+
+    fn __budget(&self) -> Options {
+        self.options.budget()
     }
 }
 

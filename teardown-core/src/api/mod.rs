@@ -1,11 +1,11 @@
 //! The trait, the handle to a running teardown, and the ways to describe one without the derive.
 
-mod arc_teardown;
+mod arc_records;
+pub(crate) mod arc_teardown;
 mod bounded_shutdown;
 mod bounded_teardown;
 mod group;
 pub(crate) mod guard;
-mod joiner;
 pub(crate) mod nest;
 mod shared;
 mod teardown;

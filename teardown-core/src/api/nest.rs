@@ -7,10 +7,7 @@ use super::bounded_teardown::BoundedTeardown;
 use crate::engine::plan::Plan;
 use crate::foundation::sync::thread_local;
 use crate::foundation::unwind::catch;
-use crate::step::kind::{StepKind, StepSet};
 use crate::step::outcome::Outcome;
-
-const MAX_DEPTH: u32 = 256;
 
 /// Counted apart, so that a struct which holds itself through a collection gets the full depth.
 #[derive(Clone, Copy)]
@@ -20,44 +17,47 @@ enum Holder {
 }
 
 thread_local! {
-    static DEPTHS: [Cell<u32>; 2] = const { [Cell::new(0), Cell::new(0)] };
+    static DEPTHS: [Cell<usize>; 2] = const { [Cell::new(0), Cell::new(0)] };
 }
 
 /// The plan of a field.
 pub fn nest<T: BoundedTeardown>(value: T) -> Plan {
-    plan_within(Holder::Struct, MAX_DEPTH, value)
+    nest_with(value, T::into_plan)
+}
+
+pub(crate) fn nest_with<T>(value: T, into_plan: impl FnOnce(T) -> Plan) -> Plan {
+    plan_within(Holder::Struct, Plan::MAX_DEPTH, value, into_plan)
 }
 
 pub(crate) fn nest_item<T: BoundedTeardown>(value: T) -> Plan {
-    plan_within(Holder::Collection, 2 * MAX_DEPTH, value)
+    plan_within(Holder::Collection, 2 * Plan::MAX_DEPTH, value, T::into_plan)
 }
 
-fn plan_within<T: BoundedTeardown>(holder: Holder, limit: u32, value: T) -> Plan {
+/// Whether this thread is planning a value for another.
+pub(super) fn is_nested() -> bool {
+    DEPTHS.with(|depths| depths.iter().any(|depth| depth.get() > 0))
+}
+
+fn plan_within<T>(
+    holder: Holder,
+    limit: usize,
+    value: T,
+    into_plan: impl FnOnce(T) -> Plan,
+) -> Plan {
     let set_depth = |depth| DEPTHS.with(|depths| depths[holder as usize].set(depth));
     let depth = DEPTHS.with(|depths| depths[holder as usize].get());
     if depth >= limit {
-        // Its `Drop` would recurse just as deep.
-        std::mem::forget(value);
-        return unplanned(Outcome::text(format!(
-            "nested more than {MAX_DEPTH} levels deep, so it was leaked with no step run; \
-             keep the values side by side in a `Vec` instead"
-        )));
+        return Plan::too_deep(value);
     }
     set_depth(depth + 1);
-    let plan = catch(|| value.into_plan());
+    let plan = catch(|| into_plan(value));
     set_depth(depth);
     plan.unwrap_or_else(|panic| {
-        unplanned(Outcome::panic(Box::new(format!(
+        Plan::unplanned(Outcome::panic(Box::new(format!(
             "`into_plan` panicked, so no step was run: {}",
             panic.into_message()
         ))))
     })
-}
-
-fn unplanned(why: Outcome) -> Plan {
-    // As a skipped wait, because the value may well be alive.
-    let steps = StepSet::of(&[StepKind::Shutdown, StepKind::AwaitTermination]);
-    Plan::failed("unplanned", steps, why)
 }
 
 /// A key's text, or its position if showing it panics. A name is not worth a client.

@@ -6,8 +6,10 @@ use std::pin::Pin;
 use std::sync::Weak;
 use std::task::{Context, Poll};
 
-use crate::engine::run::{Run, RunHandle};
+use crate::engine::control::Control;
+use crate::engine::run::RunHandle;
 use crate::report::{Progress, Report};
+use crate::schedule::ROOT;
 
 /// A teardown that is under way. [`close`](Self::close) it, or `.await` it in async code.
 ///
@@ -116,10 +118,10 @@ impl fmt::Debug for Teardown {
 /// assert!(teardown.close().was_interrupted());
 /// ```
 #[derive(Debug, Clone)]
-pub struct Interrupter(Weak<Run>);
+pub struct Interrupter(Weak<dyn Control>);
 
 impl Interrupter {
-    pub(crate) fn new(run: Weak<Run>) -> Self {
+    pub(crate) fn new(run: Weak<dyn Control>) -> Self {
         Self(run)
     }
 
@@ -135,11 +137,11 @@ impl Interrupter {
         self.0.strong_count() > 0
     }
 
-    /// Moves the deadline to now, without waiting. Steps under way are given up, those not yet
-    /// begun still begin, and releases get their grace. After the deadline it does nothing.
+    /// Moves the deadline to now, without waiting. Steps under way are given up. Those not yet
+    /// begun get the release grace, as releases do. After the deadline it does nothing.
     pub fn interrupt(&self) {
         if let Some(run) = self.0.upgrade() {
-            run.interrupt();
+            run.interrupt(ROOT);
         }
     }
 }

@@ -6,6 +6,7 @@ use super::arc_field::ArcField;
 use super::expansion::Nested;
 use super::fields::empty;
 use super::shared_handle::SharedHandle;
+use crate::api::arc_teardown::plan_of_clone;
 use crate::api::nest::nest;
 use crate::api::{ArcTeardown, BoundedTeardown};
 use crate::engine::plan::Plan;
@@ -15,7 +16,7 @@ use crate::order::Order;
 ///
 /// A client whose clones all stand for it implements [`SharedHandle`] instead.
 pub trait CloseByReference: Sized + Send + Sync + 'static {
-    /// It runs on the caller for every clone of the `Arc`, and all plans but one are dropped unrun.
+    /// It runs for each teardown that finds the `Arc`, and all plans but one are dropped unrun.
     /// So it must change nothing.
     fn plan(field: ArcField<Self>) -> Plan;
 
@@ -37,7 +38,7 @@ impl<T: SharedHandle> CloseByReference for T {
 
 impl<T: ArcTeardown> CloseByReference for Arc<T> {
     fn plan(field: ArcField<Self>) -> Plan {
-        nest(Self::clone(&field))
+        plan_of_clone(Self::clone(&field))
     }
 
     fn order() -> Order {

@@ -4,15 +4,14 @@ use std::any::Any;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use super::client_tracks::{Owned, OwnedAsync, Shared, SharedAsync, SharedAsyncBody, SharedBody};
-use super::listing::{List, Listing, collect, deferred};
+use super::listing::{List, Listing, collect, listed_at_its_turn};
 use crate::api::nest::label;
-use crate::engine::plan::batch::{Batch, Labels};
+use crate::engine::context::StepContext;
 use crate::engine::plan::body::{Body, BoxFuture};
-use crate::engine::plan::client_list::{OwnCode, TrackCode};
+use crate::engine::plan::clients::{Client, ClientList};
+use crate::engine::plan::description::{Description, Kind, Labels};
 use crate::engine::plan::{Member, Plan};
-use crate::engine::run::StepContext;
-use crate::foundation::sync::Mutex;
+use crate::foundation::unwind::catching;
 use crate::report::Segment;
 use crate::step::kind::{StepKind, StepSet};
 use crate::step::locations::{SourceLocation, StepLocations};
@@ -21,12 +20,6 @@ use crate::step::locations::{SourceLocation, StepLocations};
 pub trait Keyed {
     /// What reports name the item by.
     fn key(&self) -> &impl Display;
-}
-
-impl<K: Display, V> Keyed for (K, V) {
-    fn key(&self) -> &impl Display {
-        &self.0
-    }
 }
 
 /// A field's clients, and the `with` fields that their steps read.
@@ -46,15 +39,11 @@ enum Source<T> {
     Unlisted(List<T>),
 }
 
-/// What the batches of one field have in common.
-#[derive(Clone, Copy)]
-struct Shape {
-    steps: StepSet,
-    locations: StepLocations,
-    is_async: bool,
-    needs_drop: bool,
-}
+type SharedBody<T, W> = fn(&T, &W, &mut StepContext);
+type SharedAsyncBody<T, W> = for<'a> fn(&'a T, &'a W, &'a mut StepContext) -> BoxFuture<'a>;
 
+// In each track the client is dropped before the `with` fields, and apart from them, so that a panic in
+// one drop does not reach the next.
 impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
     /// The field itself.
     pub fn one(value: T, with: W) -> Self {
@@ -94,7 +83,12 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
 
     /// One body owns each client.
     pub fn owned(self, steps: &[StepKind], body: fn(T, &W, &mut StepContext)) -> Plan {
-        self.into_batch(steps, false, Owned(body), without_release)
+        self.into_list(steps, false, move |item, with| {
+            Client::from(Body::sync(move |context| {
+                context.guard(|context| body(item, &with, context));
+                drop(with);
+            }))
+        })
     }
 
     /// One body owns each client.
@@ -103,7 +97,15 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
         steps: &[StepKind],
         body: for<'a> fn(T, &'a W, &'a mut StepContext) -> BoxFuture<'a>,
     ) -> Plan {
-        self.into_batch(steps, true, OwnedAsync(body), without_release)
+        self.into_list(steps, true, move |item, with| {
+            Client::from(Body::of_async(move |context| {
+                Box::pin(async move {
+                    let result = catching(body(item, &with, context)).await;
+                    context.read_panic(result);
+                    drop(with);
+                })
+            }))
+        })
     }
 
     /// The steps and the release share each client.
@@ -116,10 +118,19 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
     where
         T: Sync,
     {
-        self.into_batch(steps, false, OwnCode, move |item, with| {
+        let track = |item: Arc<T>, with: W, body: SharedBody<T, W>| {
+            Body::sync(move |context| {
+                context.guard(|context| body(&item, &with, context));
+                context.finish();
+                context.guard(|_| drop(item));
+                drop(with);
+            })
+        };
+        self.into_list(steps, false, move |item, with| {
             let item = Arc::new(item);
-            let release = Shared::new(Arc::clone(&item), with.clone(), release);
-            (Shared::new(item, with, main), Some(release.into_body()))
+            let release = Some(track(Arc::clone(&item), with.clone(), release));
+            let main = track(item, with, main);
+            Client { main, release }
         })
     }
 
@@ -133,39 +144,47 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
     where
         T: Sync,
     {
-        self.into_batch(steps, true, OwnCode, move |item, with| {
+        let track = |item: Arc<T>, with: W, body: SharedAsyncBody<T, W>| {
+            Body::of_async(move |context| {
+                Box::pin(async move {
+                    let result = catching(body(&item, &with, context)).await;
+                    context.read_panic(result);
+                    context.finish_async().await;
+                    context.guard(|_| drop(item));
+                    drop(with);
+                })
+            })
+        };
+        self.into_list(steps, true, move |item, with| {
             let item = Arc::new(item);
-            let release = SharedAsync::new(Arc::clone(&item), with.clone(), release);
-            (
-                SharedAsync::new(item, with, main),
-                Some(release.into_body()),
-            )
+            let release = Some(track(Arc::clone(&item), with.clone(), release));
+            let main = track(item, with, main);
+            Client { main, release }
         })
     }
 
     /// A plan of its own for each client. `plan_of` may be called by the caller, so it must run no
     /// client code.
-    pub(super) fn into_plans(self, plan_of: impl Fn(T, W) -> Plan + Send + Sync + 'static) -> Plan {
-        let (shape, with) = (self.shape(&[StepKind::Shutdown], true), self.with);
-        let location = shape.locations.get(StepKind::Shutdown);
-        let member = move |segment, item, with| Member {
-            location,
-            ..Member::new(segment, plan_of(item, with))
-        };
+    pub(super) fn into_plans(self, plan_of: impl Fn(T, W) -> Plan + Send + 'static) -> Plan {
+        let (location, with) = (self.locations.get(StepKind::Shutdown), self.with);
         let members = move |items: Vec<T>, labels| {
             let (mut first, mut keys) = (None, Vec::new().into_iter());
             match labels {
                 Labels::None => {}
-                Labels::Indexes { first: index, .. } => first = Some(index),
+                Labels::Indexes { first: index } => first = Some(index),
                 Labels::Keys(all) => keys = all.into_iter(),
             }
             let members = items.into_iter().enumerate().map(|(at, item)| {
                 let index = first.map(|first| Segment::Index(first + at));
-                member(keys.next().map(Segment::Key).or(index), item, with.clone())
+                let segment = keys.next().map(Segment::Key).or(index);
+                Member {
+                    location,
+                    ..Member::new(segment, plan_of(item, with.clone()))
+                }
             });
-            Plan::of_members("", members.collect())
+            Plan::of_items("", members.collect())
         };
-        self.source.into_plan(self.key, shape, members)
+        (self.source).into_plan(self.key, StepSet::of(&[StepKind::Shutdown]), true, members)
     }
 
     fn new(source: Source<T>, with: W) -> Self {
@@ -177,67 +196,25 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
         }
     }
 
-    fn shape(&self, steps: &[StepKind], is_async: bool) -> Shape {
-        Shape {
-            steps: StepSet::of(steps),
-            locations: self.locations,
-            is_async,
-            needs_drop: std::mem::needs_drop::<(T, W)>(),
-        }
-    }
-
-    /// `tracks` gives a client's main track, and its release if that needs a body of its own.
-    fn into_batch<C: Send + 'static>(
+    fn into_list(
         self,
         steps: &[StepKind],
         is_async: bool,
-        code: impl TrackCode<C> + Clone,
-        tracks: impl Fn(T, W) -> (C, Option<Body>) + Send + Sync + 'static,
+        client_of: impl Fn(T, W) -> Client + Send + 'static,
     ) -> Plan {
-        let (shape, with) = (self.shape(steps, is_async), self.with);
-        let source = match self.source {
-            // Apart from the rest, to save the commonest case a `Vec`.
-            Source::One(item) => {
-                let (client, release) = tracks(item, with);
-                let batch = Batch::with_code(shape.steps, code, std::iter::once(client));
-                return shape.plan(batch, Labels::None, release.into_iter());
-            }
-            source => source,
+        let (steps, step_locations, with) = (StepSet::of(steps), self.locations, self.with);
+        let plan_of = move |clients, labels| {
+            let description = Description {
+                step_locations,
+                ..Description::new(Kind::Clients, steps, is_async)
+            };
+            Plan::of_clients("", ClientList::new(description, labels, clients))
         };
-        source.into_plan(self.key, shape, move |items, labels| {
-            let mut releases = Vec::new();
-            let clients = items.into_iter().map(|item| {
-                let (client, release) = tracks(item, with.clone());
-                releases.extend(release);
-                client
-            });
-            let batch = Batch::with_code(shape.steps, code.clone(), clients);
-            shape.plan(batch, labels, releases.into_iter())
-        })
-    }
-}
-
-fn without_release<T, W>(item: T, with: W) -> ((T, W), Option<Body>) {
-    ((item, with), None)
-}
-
-impl Shape {
-    #[inline]
-    fn plan(
-        self,
-        batch: Batch,
-        labels: Labels,
-        releases: impl ExactSizeIterator<Item = Body>,
-    ) -> Plan {
-        let batch = Batch {
-            step_locations: self.locations,
-            labels,
-            is_async: self.is_async,
-            needs_drop: self.needs_drop || self.steps.release,
-            releases: Mutex::new(releases.collect()),
-            ..batch
-        };
-        Plan::of_batch("", batch)
+        self.source
+            .into_plan(self.key, steps, is_async, move |items, labels| {
+                let clients = items.into_iter().map(|item| client_of(item, with.clone()));
+                plan_of(clients.collect(), labels)
+            })
     }
 }
 
@@ -266,8 +243,9 @@ impl<T: Send + 'static> Source<T> {
     fn into_plan(
         self,
         key: Option<fn(&T, usize) -> String>,
-        shape: Shape,
-        plan_of: impl Fn(Vec<T>, Labels) -> Plan + Send + Sync + 'static,
+        steps: StepSet,
+        is_async: bool,
+        plan_of: impl Fn(Vec<T>, Labels) -> Plan + Send + 'static,
     ) -> Plan {
         let labels = move |items: &[T], first| match key {
             Some(key) => Labels::Keys(
@@ -277,17 +255,16 @@ impl<T: Send + 'static> Source<T> {
                     .map(|(item, at)| key(item, at))
                     .collect(),
             ),
-            None => Labels::Indexes { first, field: None },
+            None => Labels::Indexes { first },
         };
         match self {
             Self::One(item) => plan_of(vec![item], Labels::None),
             Self::Each(items) => plan_of(items, labels(&[], 0)),
             Self::Unlisted(list) => {
-                let plan_of = Box::new(move |items: Vec<T>, first| {
+                listed_at_its_turn(list, steps, is_async, move |items, first| {
                     let labels = labels(&items, first);
                     plan_of(items, labels)
-                });
-                deferred(list, shape.steps, shape.is_async, plan_of)
+                })
             }
         }
     }

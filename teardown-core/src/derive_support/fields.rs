@@ -97,7 +97,7 @@ impl Fields {
         location: SourceLocation,
         value: impl Send + 'static,
     ) -> Self {
-        self.field(Field(Member::plain(segment(name), value)).at(location))
+        self.field(Field(Member::new(segment(name), Plan::unannotated(value))).at(location))
     }
 
     /// `drop_first`. The field keeps its position, and has an entry only if its drop panics.
@@ -116,7 +116,7 @@ impl Fields {
     /// The struct's plan.
     #[inline]
     pub fn into_plan(self) -> Plan {
-        let plan = Plan::of_members(self.name, self.members);
+        let plan = Plan::of_fields(self.name, self.members);
         match self.options {
             Some(options) => plan.overridden(*options),
             None => plan,

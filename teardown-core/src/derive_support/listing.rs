@@ -5,28 +5,26 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::future::{Future, pending, poll_fn};
+use std::future::{Future, pending};
 use std::marker::PhantomData;
 use std::mem;
-use std::pin::Pin;
 use std::sync::{Arc, Weak};
-use std::task::Poll;
-use std::time::Duration;
 
-use crate::engine::plan::batch::{Batch, BatchKind};
+use super::expression::Evaluation;
+use crate::engine::context::StepResult;
+use crate::engine::plan::Plan;
 use crate::engine::plan::body::{Body, BoxFuture};
-use crate::engine::plan::{Member, Plan};
-use crate::engine::run::{Place, StepContext, StepResult};
+use crate::engine::plan::clients::ClientList;
+use crate::engine::plan::description::{Description, Kind, Maker};
 use crate::foundation::sync::{Mutex, now, thread_local};
 use crate::foundation::unwind::{Panic, catch, catch_async};
 use crate::pool::{Alarm, pool};
+use crate::schedule::policy::LISTING_PATIENCE;
 use crate::step::kind::StepSet;
 use crate::step::outcome::{BoxError, Outcome};
 
 /// An iterator that yields more is taken to be endless.
 const MOST_ITEMS: usize = 2_000_000;
-/// How long an item waits for the iterator's end.
-const PATIENCE: Duration = Duration::from_millis(10);
 
 /// How an iterator of `T` ended. Whatever it yielded is torn down either way.
 #[derive(Debug)]
@@ -64,22 +62,20 @@ pub fn collect<I: IntoIterator<Item: 'static>>(iterable: I) -> Collected<I::Item
     Collected { result, item }
 }
 
-/// The items that have not been handed to the teardown yet.
+/// The items whose teardown has not been started yet.
 struct Yielded<T> {
     items: Mutex<Vec<T>>,
-    this: Weak<dyn HandOver>,
-    /// Locked throughout a hand-over, so that the listing cannot end in the middle of one.
-    receiver: Mutex<Option<Receiver<T>>>,
+    this: Weak<dyn StartItems>,
+    /// `None` once the listing has ended. It is locked while items are started, so that the listing
+    /// cannot end in the middle of that.
+    starter: Mutex<Option<Starter<T>>>,
 }
 
-struct Receiver<T> {
-    place: Place,
-    plan_of: PlanOf<T>,
+/// Starts the teardown of some items, given the position of the first.
+struct Starter<T> {
+    start: Box<dyn Fn(Vec<T>, usize) + Send>,
     items_so_far: usize,
 }
-
-/// Takes some items, and the position of the first.
-type PlanOf<T> = Box<dyn Fn(Vec<T>, usize) -> Plan + Send>;
 
 impl<T> Yielded<T> {
     fn push(&self, item: T) {
@@ -88,56 +84,44 @@ impl<T> Yielded<T> {
         let is_first = items.len() == 1;
         drop(items);
         if is_first {
-            pool().set_alarm(now() + PATIENCE, Arc::new(Impatience(self.this.clone())));
+            pool().set_alarm(
+                now() + LISTING_PATIENCE,
+                Arc::new(Impatience(self.this.clone())),
+            );
             pool().dispatch();
         }
     }
+}
 
-    /// Starts the items' teardown. After them, `last` is dropped and the listing is over.
-    fn hand_over(&self, last: Option<Member>) {
-        let mut slot = self.receiver.lock();
-        let Some(receiver) = &mut *slot else {
-            return;
-        };
-        let items = mem::take(&mut *self.items.lock());
-        let first = receiver.items_so_far;
-        receiver.items_so_far += items.len();
-        let is_over = last.is_some();
-        let items = Member::new(None, (receiver.plan_of)(items, first));
-        receiver
-            .place
-            .run([items].into_iter().chain(last).collect());
-        if is_over {
-            *slot = None;
+trait StartItems: Send + Sync {
+    fn start_items(&self, are_the_last: bool);
+}
+
+impl<T: Send> StartItems for Yielded<T> {
+    fn start_items(&self, are_the_last: bool) {
+        let mut slot = self.starter.lock();
+        if let Some(starter) = &mut *slot {
+            let (items, first) = (mem::take(&mut *self.items.lock()), starter.items_so_far);
+            starter.items_so_far += items.len();
+            (starter.start)(items, first);
         }
+        slot.take_if(|_| are_the_last);
     }
 }
 
-trait HandOver: Send + Sync {
-    fn hand_over_so_far(&self);
-}
-
-impl<T: Send> HandOver for Yielded<T> {
-    fn hand_over_so_far(&self) {
-        self.hand_over(None);
-    }
-}
-
-struct Impatience(Weak<dyn HandOver>);
+struct Impatience(Weak<dyn StartItems>);
 
 impl Alarm for Impatience {
     fn ring(self: Arc<Self>) {
         if self.0.strong_count() > 0 {
-            pool().run(move || self.0.upgrade().iter().for_each(|it| it.hand_over_so_far()));
+            pool().run(move || self.0.upgrade().iter().for_each(|it| it.start_items(false)));
         }
     }
 }
 
-type Ending = Arc<Mutex<Option<Result<StepResult, Panic>>>>;
-
 /// Where the end of a listing of `T` is announced.
 #[derive(Debug)]
-pub struct Listing<T>(Ending, PhantomData<fn() -> T>);
+pub struct Listing<T>(Evaluation<StepResult>, PhantomData<fn() -> T>);
 
 impl<T> Listing<T> {
     /// Announces the end and never returns. The suspended future then holds whatever the
@@ -148,7 +132,7 @@ impl<T> Listing<T> {
             Ok(Err(error)) => Ok(Err(error)),
             Err(panic) => Err(panic),
         };
-        *self.0.lock() = Some(ended);
+        self.0.end(ended);
         pending().await
     }
 }
@@ -156,28 +140,37 @@ impl<T> Listing<T> {
 pub(super) type List<T> = Box<dyn FnOnce(Listing<T>) -> BoxFuture<'static> + Send>;
 
 /// A plan that lists the items, and runs the plans made of them in its own place.
-pub(super) fn deferred<T: Send + 'static>(
+pub(super) fn listed_at_its_turn<T: Send + 'static>(
     list: List<T>,
     steps: StepSet,
     is_async: bool,
-    plan_of: PlanOf<T>,
+    plan_of: impl Fn(Vec<T>, usize) -> Plan + Send + 'static,
 ) -> Plan {
     let lister = Body::of_async(move |context| {
         Box::pin(async move {
-            let receiver = Receiver {
-                place: context.place(),
-                plan_of,
+            let place = context.place();
+            let starter = Starter {
+                start: Box::new(move |items, first| place(plan_of(items, first))),
                 items_so_far: 0,
             };
             let yielded = Arc::new_cyclic(|this: &Weak<Yielded<T>>| Yielded {
                 items: Mutex::default(),
                 this: this.clone(),
-                receiver: Mutex::new(Some(receiver)),
+                starter: Mutex::new(Some(starter)),
             });
-            let ending = Ending::default();
-            let mut field = list(Listing(Arc::clone(&ending), PhantomData));
-            await_end(&mut field, &ending, Arc::clone(&yielded) as _, context).await;
-            yielded.hand_over(Some(Member::plain(None, field)));
+            let evaluation = Evaluation::default();
+            let mut field = list(Listing(evaluation.clone(), PhantomData));
+            let poll = |cx: &mut std::task::Context<'_>| {
+                let own = Some(Arc::clone(&yielded) as _);
+                let outer = YIELDED.with(|current| current.replace(own));
+                _ = field.as_mut().poll(cx);
+                YIELDED.with(|current| current.replace(outer));
+            };
+            if let Some(ended) = evaluation.drive(context, poll).await {
+                context.read(ended);
+            }
+            yielded.start_items(true);
+            context.run_in_place(Plan::unannotated(field));
         })
     });
     // The listing has the turn and the reserve that the items would have.
@@ -186,38 +179,6 @@ pub(super) fn deferred<T: Send + 'static>(
         release: !steps.has_steps(),
         ..StepSet::default()
     };
-    let batch = Batch {
-        kind: BatchKind::Deferred {
-            uses_grace: steps.release,
-        },
-        is_async,
-        ..Batch::of_body(own_steps, lister)
-    };
-    Plan::of_batch("", batch)
-}
-
-/// Polls the expression until it has ended or been cancelled, and reports what went wrong.
-async fn await_end(
-    field: &mut BoxFuture<'static>,
-    ending: &Ending,
-    yielded: Arc<dyn Any + Send + Sync>,
-    context: &mut StepContext,
-) {
-    let mut listing = poll_fn(|cx| {
-        let outer = YIELDED.with(|current| current.replace(Some(Arc::clone(&yielded))));
-        _ = field.as_mut().poll(cx);
-        YIELDED.with(|current| current.replace(outer));
-        ending.lock().take().map_or(Poll::Pending, Poll::Ready)
-    });
-    // Only an expression that waits depends on the runtime's being alive.
-    let ended = match poll_fn(|cx| Poll::Ready(Pin::new(&mut listing).poll(cx))).await {
-        Poll::Ready(ended) => Some(ended),
-        Poll::Pending => context
-            .poll_step(listing)
-            .await
-            .map(|polled| polled.and_then(|it| it)),
-    };
-    if let Some(ended) = ended {
-        context.read(ended);
-    }
+    let description = Description::new(Kind::MakesPlan(Maker::Expression), own_steps, is_async);
+    Plan::of_clients("", ClientList::one(description, lister))
 }

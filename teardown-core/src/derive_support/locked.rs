@@ -9,6 +9,7 @@ use super::by_reference::CloseByReference;
 use crate::api::BoundedTeardown;
 use crate::api::nest::nest;
 use crate::engine::plan::Plan;
+use crate::engine::plan::description::Maker;
 use crate::order::Order;
 
 macro_rules! takes_content {
@@ -16,7 +17,7 @@ macro_rules! takes_content {
         $(#[$meta])*
         impl<T: BoundedTeardown + $($bound)* + 'static> CloseByReference for $lock {
             fn plan($field: ArcField<Self>) -> Plan {
-                Plan::deferred(move |context| {
+                Plan::made_at_its_turn(Maker::Lock, move |context| {
                     Box::pin(async move {
                         let content = $guard.take();
                         context.run_in_place(nest(content));

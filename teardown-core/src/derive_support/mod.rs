@@ -4,10 +4,10 @@ pub(crate) mod arc_field;
 pub(crate) mod by_reference;
 #[expect(missing_docs, reason = "hidden, and each item is a line long")]
 mod check;
-mod client_tracks;
 mod clients;
 #[expect(missing_docs, reason = "hidden, and each item is a line long")]
 mod expansion;
+mod expression;
 mod fields;
 mod listing;
 mod locked;

@@ -1,37 +1,30 @@
 //! `via`: finding the value to tear down, which is client code and so runs on a worker.
 
 use std::fmt;
-use std::future::{Future, poll_fn};
-use std::pin::pin;
-use std::sync::Arc;
-use std::task::Poll;
 
 use super::clients::Clients;
 use super::expansion::BoxedStep;
+use super::expression::Evaluation;
 use crate::api::BoundedTeardown;
 use crate::api::nest::nest;
+use crate::engine::plan::Plan;
 use crate::engine::plan::body::BoxFuture;
-use crate::engine::plan::{Member, Plan};
-use crate::foundation::sync::Mutex;
-use crate::foundation::unwind::{Panic, catch, catching};
+use crate::engine::plan::description::Maker;
+use crate::foundation::unwind::{catch, catching};
 use crate::step::outcome::BoxError;
 
-type Evaluated = Result<Result<Plan, BoxError>, Panic>;
-
 /// Where the plan of the expression's value is handed over.
-pub struct Handover(Arc<Mutex<Option<Evaluated>>>);
+pub struct Handover(Evaluation<Result<Plan, BoxError>>);
 
 impl Handover {
     /// Evaluates a blocking expression.
     pub fn run(self, expression: impl FnOnce() -> Result<Plan, BoxError>) {
-        let evaluated = catch(expression);
-        *self.0.lock() = Some(evaluated);
+        self.0.end(catch(expression));
     }
 
     /// Evaluates an async expression.
     pub async fn run_async(self, expression: BoxedStep<'_, Plan>) {
-        let evaluated = catching(expression).await;
-        *self.0.lock() = Some(evaluated);
+        self.0.end(catching(expression).await);
     }
 }
 
@@ -42,40 +35,20 @@ impl<T: Send + 'static, W: Clone + Send + Sync + 'static> Clients<T, W> {
     }
 }
 
-/// A plan that polls a future until it has handed another plan over, and runs that in its own place.
-///
-/// The suspended future holds whatever the expression left of the client, and is dropped afterwards.
-pub(super) fn evaluated(
-    start: impl FnOnce(Handover) -> BoxFuture<'static> + Send + 'static,
-) -> Plan {
-    Plan::deferred(move |context| {
+/// A plan that evaluates the expression, and runs the plan of its value in its own place.
+fn evaluated(start: impl FnOnce(Handover) -> BoxFuture<'static> + Send + 'static) -> Plan {
+    Plan::made_at_its_turn(Maker::Expression, move |context| {
         Box::pin(async move {
-            let slot = Arc::new(Mutex::new(None));
-            let mut client = start(Handover(Arc::clone(&slot)));
-            let evaluated = {
-                let mut evaluation = pin!(poll_fn(|cx| {
-                    _ = client.as_mut().poll(cx);
-                    slot.lock().take().map_or(Poll::Pending, Poll::Ready)
-                }));
-                // Only an expression that waits depends on the runtime's being alive.
-                match poll_fn(|cx| Poll::Ready(evaluation.as_mut().poll(cx))).await {
-                    Poll::Ready(evaluated) => Some(evaluated),
-                    Poll::Pending => context
-                        .poll_step(evaluation)
-                        .await
-                        .map(|r| r.and_then(|r| r)),
-                }
-            };
-
-            let mut members = Vec::with_capacity(2);
-            match evaluated {
-                Some(Ok(Ok(plan))) => members.push(Member::new(None, plan)),
+            let evaluation = Evaluation::default();
+            let mut client = start(Handover(evaluation.clone()));
+            let poll = |cx: &mut std::task::Context<'_>| _ = client.as_mut().poll(cx);
+            match evaluation.drive(context, poll).await {
+                Some(Ok(Ok(plan))) => context.run_in_place(plan),
                 Some(Ok(Err(error))) => context.read(Ok(Err(error))),
                 Some(Err(panic)) => context.read(Err(panic)),
                 None => {}
             }
-            members.push(Member::plain(None, client));
-            context.run_in_place(Plan::of_members("", members));
+            context.place()(Plan::unannotated(client));
         })
     })
 }

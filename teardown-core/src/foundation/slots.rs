@@ -29,6 +29,21 @@ impl<T> Slots<T> {
         }
     }
 
+    pub(crate) fn get_or_default(&mut self, number: usize) -> &mut T
+    where
+        T: Default,
+    {
+        if self.get(number).is_none() {
+            self.insert(number, T::default());
+        }
+        let value = match self {
+            Self::One(value) => value.as_mut(),
+            Self::Dense(values) => values[number].as_mut(),
+            Self::Sparse(values) => values.get_mut(&number),
+        };
+        value.expect("it has just been inserted")
+    }
+
     /// Returns the value that it replaced.
     pub(crate) fn insert(&mut self, number: usize, value: T) -> Option<T> {
         match self {
@@ -69,15 +84,5 @@ impl<T> Slots<T> {
             Self::Dense(_) => (None, None),
         };
         one.into_iter().chain(many.into_iter().flatten())
-    }
-}
-
-impl<T> FromIterator<T> for Slots<T> {
-    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
-        let mut values = values.into_iter();
-        match values.size_hint() {
-            (_, Some(0 | 1)) => Self::One(values.next()),
-            _ => Self::Dense(values.map(Some).collect()),
-        }
     }
 }

@@ -22,7 +22,7 @@ impl Condvar {
 
 #[cfg(not(all(test, teardown_model)))]
 mod real {
-    use std::sync::{PoisonError, TryLockError};
+    use std::sync::PoisonError;
     use std::time::{Duration, Instant};
     use std::{io, thread};
 
@@ -41,15 +41,6 @@ mod real {
 
         pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
             self.0.lock().unwrap_or_else(PoisonError::into_inner)
-        }
-
-        #[inline]
-        pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-            match self.0.try_lock() {
-                Ok(guard) => Some(guard),
-                Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
-                Err(TryLockError::WouldBlock) => None,
-            }
         }
 
         pub(crate) fn get_mut(&mut self) -> &mut T {

@@ -110,12 +110,9 @@ impl<T> Gate<T> {
         self.drains.close(&self.passes);
     }
 
-    fn await_idle(&self, timeout: Duration) -> bool {
+    async fn until_idle(&self) {
         let idle = || (self.in_flight() == 0 && !self.drains.is_closure_running()).then_some(());
-        self.passes
-            .changed
-            .wait_until(deadline_after(timeout), idle)
-            .is_some()
+        self.passes.changed.wait_async(idle).await;
     }
 }
 
@@ -219,16 +216,19 @@ impl<T: Send + Sync + 'static> BoundedTeardown for Gate<T> {
         let gate = self.clone();
         BoundedShutdown::named("Gate")
             .shutdown(move || gate.close())
-            .await_with(Body::sync(move |context| {
+            .await_with(Body::of_async(move |context| {
                 let passes = Arc::clone(&self.passes);
                 context.inspect_with(move || {
                     let closure = || StuckAt::described("waiting for a drain's closure".to_owned());
                     Some(waiting_for(passes.in_flight(), "pass", "passes").unwrap_or_else(closure))
                 });
-                let remaining = context.remaining();
-                context.run(|| Ok(Outcome::answer(self.await_idle(remaining))));
+                Box::pin(async move {
+                    let is_idle = context.within_remaining(self.until_idle()).await.is_some();
+                    context.run(|| Ok(Outcome::answer(is_idle)));
+                })
             }))
             .into_plan()
+            .needing_no_runtime()
     }
 }
 

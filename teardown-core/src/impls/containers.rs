@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 
 use crate::api::nest::{label, nest_item, short_type_name};
 use crate::api::{BoundedTeardown, Teardown};
-use crate::engine::plan::{Member, Options, Plan, Sequence};
+use crate::engine::plan::{Member, Options, Plan};
 use crate::order::Order;
 use crate::report::Segment;
 
@@ -27,10 +27,15 @@ impl<T: BoundedTeardown> BoundedTeardown for Option<T> {
     fn teardown_order() -> Order {
         T::teardown_order()
     }
+
+    fn __budget(&self) -> Options {
+        self.as_ref().map(T::__budget).unwrap_or_default()
+    }
 }
 
+/// `$peek` gives an `Option` of something that derefs to the content, without waiting.
 macro_rules! transparent {
-    ($(#[$meta:meta])* $wrapper:ty, |$this:ident| $content:expr) => {
+    ($(#[$meta:meta])* $wrapper:ty, |$this:ident| $content:expr, $peek:expr) => {
         $(#[$meta])*
         impl<T: BoundedTeardown> BoundedTeardown for $wrapper {
             fn into_plan(self) -> Plan {
@@ -46,31 +51,40 @@ macro_rules! transparent {
             fn teardown_order() -> Order {
                 T::teardown_order()
             }
+
+            fn __budget(&self) -> Options {
+                let $this = self;
+                $peek.map(|content| T::__budget(&content)).unwrap_or_default()
+            }
         }
     };
 }
 
-transparent!(Box<T>, |boxed| (*boxed));
-transparent!(OnceLock<T>, |cell| cell.into_inner());
+transparent!(Box<T>, |boxed| (*boxed), Some(boxed));
+transparent!(OnceLock<T>, |cell| cell.into_inner(), cell.get());
 transparent!(
     /// Tears the content down even if the lock is poisoned.
     Mutex<T>,
-    |lock| lock.into_inner().unwrap_or_else(PoisonError::into_inner)
+    |lock| lock.into_inner().unwrap_or_else(PoisonError::into_inner),
+    lock.try_lock().ok()
 );
 transparent!(
     /// Tears the content down even if the lock is poisoned.
     RwLock<T>,
-    |lock| lock.into_inner().unwrap_or_else(PoisonError::into_inner)
+    |lock| lock.into_inner().unwrap_or_else(PoisonError::into_inner),
+    lock.try_read().ok()
 );
 transparent!(
     #[cfg(feature = "tokio")]
     tokio::sync::Mutex<T>,
-    |lock| lock.into_inner()
+    |lock| lock.into_inner(),
+    lock.try_lock().ok()
 );
 transparent!(
     #[cfg(feature = "tokio")]
     tokio::sync::RwLock<T>,
-    |lock| lock.into_inner()
+    |lock| lock.into_inner(),
+    lock.try_read().ok()
 );
 
 fn sequence<T: BoundedTeardown>(name: &'static str, items: impl IntoIterator<Item = T>) -> Plan {
@@ -78,12 +92,15 @@ fn sequence<T: BoundedTeardown>(name: &'static str, items: impl IntoIterator<Ite
         Ok(plan) => return plan,
         Err(items) => items,
     };
-    let mut sequence = Sequence::with_capacity(items.size_hint().0);
+    let mut members = Vec::with_capacity(items.size_hint().0);
     // A plain loop, because adapters would add frames to each level of a recursive type.
     for item in items {
-        sequence.push(nest_item(item));
+        members.push(Member::new(
+            Some(Segment::Index(members.len())),
+            nest_item(item),
+        ));
     }
-    sequence.into_plan(name)
+    Plan::of_items(name, members)
 }
 
 /// Paths are `field[0]`, `field[1]` and so on.
@@ -141,8 +158,8 @@ where
         members.push(Member::new(Some(Segment::Key(label)), nest_item(value)));
     }
     // A key's `Drop` is client code too.
-    members.push(Member::plain(None, keys));
-    Plan::of_members(name, members)
+    let parts = [Plan::of_items("", members), Plan::unannotated_each(keys)];
+    Plan::of_fields(name, parts.map(|plan| Member::new(None, plan)).into())
 }
 
 fn labelled<K: Display, V>(
@@ -186,7 +203,7 @@ macro_rules! tuples {
                 let member = |name: &'static str, plan| {
                     Member::new(Some(Segment::Field(name.into())), plan)
                 };
-                Plan::of_members("tuple", vec![
+                Plan::of_fields("tuple", vec![
                     $(member(stringify!($index), nest_item(self.$index)),)*
                     member(stringify!($next_index), nest_item(self.$next_index)),
                 ])

@@ -10,7 +10,8 @@ use super::installed::Installed;
 use super::reason::Reason;
 use super::stderr;
 use super::tokio_context::TokioContext;
-use crate::engine::run::{Run, given_up_steps_are_running};
+use crate::engine::control::Control;
+use crate::engine::run::given_up_steps_are_running;
 use crate::report::Report;
 
 /// A shutdown whose teardown has ended: why it began, and how it went.
@@ -19,7 +20,7 @@ pub struct Ended {
     pub(super) reason: Reason,
     pub(super) report: Report,
     /// The teardown that the report is of.
-    pub(super) run: Weak<Run>,
+    pub(super) run: Weak<dyn Control>,
     pub(super) lifecycle: Lifecycle,
     pub(super) tokio: TokioContext,
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Weak;
 
-use crate::engine::run::Run;
+use crate::engine::control::Control;
 use crate::report::Report;
 
 /// A reaper may fail thousands of closes, and each is in the log already.
@@ -10,7 +10,7 @@ const MOST_KEPT: usize = 16;
 
 #[derive(Clone)]
 pub(super) enum Failure {
-    Teardown(Weak<Run>, Report),
+    Teardown(Weak<dyn Control>, Report),
     /// One line, already escaped.
     Other(String),
 }
@@ -63,7 +63,7 @@ impl Failures {
     }
 
     /// Those that have yet to be printed, but for the teardown whose report the caller has.
-    pub(super) fn take_unprinted(&mut self, own: &Weak<Run>) -> Vec<Failure> {
+    pub(super) fn take_unprinted(&mut self, own: &Weak<dyn Control>) -> Vec<Failure> {
         let mut taken = Vec::new();
         for (failure, is_printed) in &mut self.kept {
             let is_own = matches!(failure, Failure::Teardown(run, _) if run.ptr_eq(own));

@@ -20,7 +20,7 @@ use super::stderr;
 use super::systemd::Systemd;
 use super::termination_log::{self, TerminationLog};
 use super::tokio_context::TokioContext;
-use crate::engine::run::Run;
+use crate::engine::control::Control;
 use crate::foundation::sync::Mutex;
 use crate::foundation::time::{Nanos, Rounded, SECOND, deadline_after, instant_at};
 use crate::report::{Progress, Report};
@@ -172,7 +172,7 @@ impl Installed {
     }
 
     /// The text for the failures that have yet to be printed, but for the teardown `own`.
-    pub(super) fn take_unprinted(&self, own: &Weak<Run>) -> String {
+    pub(super) fn take_unprinted(&self, own: &Weak<dyn Control>) -> String {
         let failures = self.shutdown.state().failures.take_unprinted(own);
         let text = |failure: &Failure| match failure {
             Failure::Teardown(_, report) => format!("{}\n", report.display_without_await_chains()),

@@ -10,6 +10,7 @@ use super::installed::Installed;
 use super::shutdown::Request;
 use super::tokio_context::{TokioContext, blocking_would_stall, is_inside_task};
 use crate::api::{BoundedTeardown, Teardown};
+use crate::engine::control::Control;
 use crate::engine::run::Run;
 use crate::report::Report;
 
@@ -130,7 +131,7 @@ impl Call {
     /// Not every `run` may, because another teardown may be waiting for the task that it is in.
     fn stay_for_others(
         &self,
-        run: &Weak<Run>,
+        run: &Weak<dyn Control>,
         report: &Report,
         may_wait: bool,
     ) -> Option<&Arc<Installed>> {
@@ -143,7 +144,7 @@ impl Call {
         (self.is_main || shutdown.leave_run_unless_last()).then_some(installed)
     }
 
-    fn ended(&self, run: Weak<Run>, report: Report) -> Ended {
+    fn ended(&self, run: Weak<dyn Control>, report: Report) -> Ended {
         let request = self.request();
         (self.lifecycle.installed()).inspect(|installed| installed.on_run_end(request, &report));
         Ended {
@@ -210,7 +211,7 @@ impl<T: BoundedTeardown + Send + 'static> Drop for AsyncRun<T> {
         let ended = call.close(teardown, !blocking_would_stall());
         if let Some(installed) = ended.lifecycle.installed() {
             // Nobody gets this report, so it is printed like any other.
-            installed.print(installed.take_unprinted(&Weak::new()));
+            installed.print(installed.take_unprinted(&(Weak::<Run>::new() as _)));
         }
     }
 }

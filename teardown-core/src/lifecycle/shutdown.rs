@@ -11,6 +11,7 @@ use super::reason::Reason;
 use super::signals::{self, Caught, Response, Rules};
 use crate::api::nest::nest;
 use crate::api::{BoundedTeardown, Interrupter, Teardown};
+use crate::engine::control::Control;
 use crate::engine::plan::{Options, Plan};
 use crate::engine::run::{Run, RunHandle};
 use crate::foundation::notifier::Notifier;
@@ -72,7 +73,7 @@ pub(super) struct State {
     open_runs: usize,
     unstarted_runs: usize,
     /// The teardowns under way, by address: all in the process if it is installed, else its own.
-    under_way: NumberMap<u64, Weak<Run>>,
+    under_way: NumberMap<u64, Weak<dyn Control>>,
     is_exiting: bool,
 }
 
@@ -264,7 +265,7 @@ impl Shutdown {
     }
 
     /// It counts only the first time, so whoever has the report need not wait for the engine's call.
-    pub(super) fn end_teardown(&self, run: &Weak<Run>, report: &Report) {
+    pub(super) fn end_teardown(&self, run: &Weak<dyn Control>, report: &Report) {
         let counts = self.is_installed() && self.request().is_some();
         let failure = (counts && report.has_required_failure())
             .then(|| Failure::Teardown(run.clone(), report.clone()));
@@ -360,6 +361,6 @@ impl State {
     }
 }
 
-fn address(run: &Weak<Run>) -> u64 {
+fn address(run: &Weak<dyn Control>) -> u64 {
     run.as_ptr().addr() as u64
 }

@@ -29,13 +29,17 @@ impl Pool {
         self.dispatch();
     }
 
+    /// Runs the code at once if this thread is a worker, and else on one.
+    pub(crate) fn run_off_caller(&'static self, code: impl FnOnce() + Send + 'static) {
+        match current_worker() {
+            Some(_) => contain(code),
+            None => self.run(code),
+        }
+    }
+
     /// Drops a value on a worker, because its `Drop` may be a client's.
     pub(crate) fn discard(&'static self, value: impl Send + 'static) {
-        if current_worker().is_some() {
-            contain(|| drop(value));
-        } else {
-            self.run(|| drop(value));
-        }
+        self.run_off_caller(|| drop(value));
     }
 
     /// Wakes a task from a worker, because an executor's waker may block. If no worker can be had,

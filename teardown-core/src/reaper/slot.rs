@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::shared::Shared;
 use crate::api::BoundedTeardown;
 use crate::api::nest::nest;
-use crate::engine::plan::Plan;
-use crate::engine::plan::watch::Watcher;
+use crate::engine::plan::{Member, Plan};
+use crate::engine::watch::Watcher;
 use crate::foundation::sync::Mutex;
-use crate::report::{ErrorKind, TeardownError};
+use crate::report::{ErrorKind, Segment, TeardownError};
 
 /// The right to have one client open. Dropping it returns it to its [`Reaper`](super::Reaper).
 ///
@@ -50,7 +50,8 @@ impl Slot {
     /// If no worker is free and the OS refuses a thread, the client is closed on this thread, with
     /// no bound, rather than left open.
     pub fn close_eventually(self, name: impl Into<String>, client: impl BoundedTeardown) {
-        let plan = nest(client).into_field_of("Reaper", name.into());
+        let field = Some(Segment::Field(name.into().into()));
+        let plan = nest(client).wrapped("Reaper", |client| vec![Member::new(field, client)]);
         let teardown = self.watch(plan, true).start_teardown();
         if teardown.has_no_worker() {
             teardown.close_on_caller();

@@ -6,7 +6,6 @@ use super::error::TeardownError;
 use super::failure::Failure;
 use super::path::EntryPath;
 use super::status::{Status, Step};
-use super::step_times::{Moment, StepTimes};
 use super::stuck_at::StuckAt;
 use super::worker_name::WorkerName;
 use crate::foundation::time::Nanos;
@@ -15,11 +14,27 @@ use crate::foundation::time::Nanos;
 #[derive(Clone)]
 pub struct Entry {
     path: EntryPath,
-    times: StepTimes,
+    /// By [`Step`], counted from the start of the teardown.
+    began: [Time; 4],
+    ended: [Time; 4],
     worker: Option<&'static WorkerName>,
     location: Option<&'static Location<'static>>,
     trouble: Option<Box<Trouble>>,
     is_best_effort: bool,
+    /// Whether a report shows it even if it has no trouble.
+    is_always_shown: bool,
+}
+
+/// An `Option<Nanos>` in half the room.
+#[derive(Clone, Copy)]
+struct Time(Nanos);
+
+impl Time {
+    const NONE: Self = Self(Nanos::MAX);
+
+    fn get(self) -> Option<Nanos> {
+        Some(self.0).filter(|&time| time != Nanos::MAX)
+    }
 }
 
 #[derive(Clone)]
@@ -80,9 +95,7 @@ impl Entry {
     /// When the step ended, counted from the start of the teardown. `None` if it was given up or
     /// never began.
     pub fn ended(&self, step: Step) -> Option<Duration> {
-        self.times
-            .get(Moment::Ended, step)
-            .map(Duration::from_nanos)
+        self.ended[step as usize].get().map(Duration::from_nanos)
     }
 
     /// The time from the beginning of its first step to its last end or give-up. Zero if no worker
@@ -107,15 +120,36 @@ impl Entry {
 
 impl Entry {
     #[inline]
-    pub(crate) fn new(path: EntryPath, location: Option<&'static Location<'static>>) -> Self {
+    pub(crate) fn new(
+        path: EntryPath,
+        location: Option<&'static Location<'static>>,
+        is_always_shown: bool,
+    ) -> Self {
         Self {
             path,
-            times: StepTimes::NONE,
+            began: [Time::NONE; 4],
+            ended: [Time::NONE; 4],
             worker: None,
             location,
             trouble: None,
             is_best_effort: false,
+            is_always_shown,
         }
+    }
+
+    pub(crate) fn is_shown(&self) -> bool {
+        self.is_always_shown || self.trouble.is_some()
+    }
+
+    /// Takes it out of the report.
+    pub(crate) fn withdraw(&mut self) {
+        (self.is_always_shown, self.trouble) = (false, None);
+    }
+
+    /// Whether dropping it could run a client's code.
+    pub(crate) fn has_client_error(&self) -> bool {
+        self.failures()
+            .any(|failure| failure.cause.source.is_some())
     }
 
     pub(crate) fn set_best_effort(&mut self, is_best_effort: bool) {
@@ -124,16 +158,16 @@ impl Entry {
 
     #[inline]
     pub(crate) fn begin(&mut self, step: Step, now: Nanos) {
-        self.times.set(Moment::Began, step, now);
+        self.began[step as usize] = Time(now);
     }
 
     #[inline]
     pub(crate) fn end(&mut self, step: Step, now: Nanos) {
-        self.times.set(Moment::Ended, step, now);
+        self.ended[step as usize] = Time(now);
     }
 
     pub(crate) fn began_at(&self, step: Step) -> Option<Nanos> {
-        self.times.get(Moment::Began, step)
+        self.began[step as usize].get()
     }
 
     pub(crate) fn set_worker(&mut self, worker: Option<&'static WorkerName>) {
@@ -174,7 +208,11 @@ impl Entry {
     pub(crate) fn moved(&self, path: EntryPath, shift: i64) -> Self {
         let mut entry = self.clone();
         entry.path = path;
-        entry.times = self.times.shifted(shift);
+        for time in entry.began.iter_mut().chain(&mut entry.ended) {
+            *time = time
+                .get()
+                .map_or(Time::NONE, |it| Time(it.saturating_add_signed(shift)));
+        }
         if let (Some(trouble), Some(error)) = (&mut entry.trouble, self.error()) {
             let mut errors = error.flatten_at(&entry.path);
             if let Some(first) = errors.next() {
@@ -187,10 +225,10 @@ impl Entry {
 
     /// From the first step's beginning to the last end or give-up.
     pub(crate) fn extent(&self) -> Option<(Nanos, Nanos)> {
-        let start = self.times.all(Moment::Began).into_iter().flatten().min()?;
+        let start = self.began.into_iter().filter_map(Time::get).min()?;
         let mut end = self
-            .times
-            .all(Moment::Ended)
+            .ended
+            .map(Time::get)
             .into_iter()
             .fold(Some(start), Option::max);
         for failure in self.failures() {

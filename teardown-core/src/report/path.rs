@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
-use std::{array, fmt, iter};
+use std::{fmt, iter};
 
 use crate::foundation::escape::{Escaped, write_escaped};
 
@@ -28,8 +28,6 @@ pub(crate) enum Segment {
     Field(Name),
     Index(usize),
     Key(String),
-    /// The field that follows the index in each item's path, as in `[7].socket`.
-    AfterIndex(&'static str),
     /// The rest of a path from another report.
     Tail(String),
 }
@@ -41,39 +39,36 @@ impl EntryPath {
     }
 
     pub(crate) fn join(&self, segment: Segment) -> Self {
-        Self::new(Some(self.clone()), segment)
-    }
-
-    pub(crate) fn item(&self, index: u32) -> Self {
-        let place = Arc::clone(&self.place);
-        let index = Some(index);
-        Self { place, index }
-    }
-
-    /// The path that this one becomes when its outermost value is put at `base`.
-    pub(crate) fn rebase(&self, base: &Self) -> Self {
-        match (self.is_root(), base.is_root()) {
-            (_, true) => self.clone(),
-            (true, false) => base.clone(),
-            (false, false) => base.join(Segment::Tail(self.tail())),
+        match segment {
+            Segment::Index(index) if self.index.is_none() => Self {
+                place: Arc::clone(&self.place),
+                index: Some(index as u32),
+            },
+            _ => Self::new(Some(self.clone()), segment),
         }
     }
 
-    /// The path that this one would have if the value at `base`, which it is inside, were outermost.
-    pub(crate) fn relative_to(&self, base: &Self) -> Self {
-        let root = Self::root(base.raw());
-        match self.tail().get(base.tail().len()..) {
-            None | Some("") => root,
-            Some(rest) => root.join(Segment::Tail(rest.to_owned())),
+    /// What this path adds to `base`, which it must have been made from.
+    pub(crate) fn segment_below(&self, base: &Self) -> Option<Segment> {
+        let text = self.text_below(Some(base), ".");
+        (!text.is_empty()).then_some(Segment::Tail(text))
+    }
+
+    /// The path that this one becomes when the value at `from`, which it is inside, is put at `to`.
+    pub(crate) fn rebase(&self, from: &Self, to: &Self) -> Self {
+        match self.segment_below(from) {
+            Some(segment) => to.join(segment),
+            None if to.is_root() => Self::root(self.raw()),
+            None => to.clone(),
         }
     }
 
     /// Whether it is, or is inside, an item of a collection.
-    #[allow(dead_code)]
     pub(crate) fn is_in_collection(&self) -> bool {
-        iter::successors(Some(self), |path| path.place.parent.as_ref()).any(|path| {
-            path.index.is_some()
-                || matches!(path.place.segment, Segment::Index(_) | Segment::Key(_))
+        self.upwards().any(|path| match &path.place.segment {
+            Segment::Field(_) => path.index.is_some(),
+            Segment::Index(_) | Segment::Key(_) => true,
+            Segment::Tail(tail) => path.index.is_some() || tail.contains('['),
         })
     }
 
@@ -85,7 +80,7 @@ impl EntryPath {
     pub(crate) fn raw(&self) -> String {
         match &self.place.segment {
             Segment::Field(name) if self.is_root() => name.to_string(),
-            _ => self.text_below_root(""),
+            _ => self.text_below(None, ""),
         }
     }
 
@@ -98,49 +93,39 @@ impl EntryPath {
         Self { place, index: None }
     }
 
-    /// Everything below the root, with its leading separator.
-    fn tail(&self) -> String {
-        self.text_below_root(".")
+    fn upwards(&self) -> impl Iterator<Item = &Self> {
+        iter::successors(Some(self), |path| path.place.parent.as_ref())
     }
 
-    /// `first_dot` stands in for a dot at the very beginning.
-    fn text_below_root(&self, first_dot: &str) -> String {
+    /// The segments after `base`, or after the root. `first_dot` stands in for a dot at the very beginning.
+    fn text_below(&self, base: Option<&Self>, first_dot: &str) -> String {
+        let is_base = |path: &Self| base.is_some_and(|base| Arc::ptr_eq(&base.place, &path.place));
+        let mut paths = Vec::with_capacity(4);
+        for path in self.upwards() {
+            paths.push(path);
+            if is_base(path) {
+                break;
+            }
+        }
         let mut text = String::with_capacity(32);
-        self.for_each_from_root(&mut |path| {
-            let dot = |text: &String| if text.is_empty() { first_dot } else { "." };
+        for path in paths.into_iter().rev() {
+            let dot = if text.is_empty() { first_dot } else { "." };
             match &path.place.segment {
-                Segment::Field(_) if path.place.parent.is_none() => {}
-                Segment::Field(name) => text.extend([dot(&text), name]),
+                _ if is_base(path) || path.place.parent.is_none() => {}
+                Segment::Field(name) => text.extend([dot, name]),
                 Segment::Index(index) => _ = write!(text, "[{index}]"),
                 Segment::Key(key) => text.extend(["[", key, "]"]),
                 Segment::Tail(tail) => match tail.strip_prefix('.') {
-                    Some(rest) => text.extend([dot(&text), rest]),
+                    Some(rest) => text.extend([dot, rest]),
                     None => text.push_str(tail),
                 },
-                Segment::AfterIndex(_) => {}
             }
-            if let Some(index) = path.index {
+            let is_in_base = is_base(path) && base.is_some_and(|base| base.index.is_some());
+            if let Some(index) = path.index.filter(|_| !is_in_base) {
                 _ = write!(text, "[{index}]");
             }
-            if let Segment::AfterIndex(field) = path.place.segment {
-                text.extend([dot(&text), field]);
-            }
-        });
+        }
         text
-    }
-
-    fn for_each_from_root(&self, visit: &mut dyn FnMut(&Self)) {
-        // The innermost few need no allocation, and a path can be too deep for recursion.
-        let mut upwards = iter::successors(Some(self), |path| path.place.parent.as_ref());
-        let inner: [_; 4] = array::from_fn(|_| upwards.next());
-        let mut outer = Vec::new();
-        for path in upwards {
-            outer.push(path);
-        }
-        while let Some(path) = outer.pop() {
-            visit(path);
-        }
-        inner.into_iter().rev().flatten().for_each(visit);
     }
 }
 
@@ -212,7 +197,10 @@ mod tests {
 
     #[test]
     fn segments_are_in_order_at_every_depth() {
-        let (mut path, mut text) = (EntryPath::root("Root").item(0), "[0]".to_owned());
+        let (mut path, mut text) = (
+            EntryPath::root("Root").join(Segment::Index(0)),
+            "[0]".to_owned(),
+        );
         for depth in 1..10 {
             path = path.join(Segment::Field(format!("f{depth}").into()));
             text += &format!(".f{depth}");

@@ -38,6 +38,7 @@ const NAMED: usize = 10;
 pub struct Progress {
     elapsed: Nanos,
     remaining: Nanos,
+    until_next_give_up: Nanos,
     ended: usize,
     total: usize,
     running: Arc<[Running]>,
@@ -53,6 +54,7 @@ impl Progress {
         Self {
             elapsed,
             remaining,
+            until_next_give_up: remaining,
             ended,
             total,
             running: running.into(),
@@ -67,6 +69,7 @@ impl Progress {
         let mut sum = all.reduce(|mut sum, one| {
             sum.elapsed = sum.elapsed.max(one.elapsed);
             sum.remaining = sum.remaining.max(one.remaining);
+            sum.until_next_give_up = sum.until_next_give_up.min(one.until_next_give_up);
             sum.ended += one.ended;
             sum.total += one.total;
             sum
@@ -87,9 +90,17 @@ impl Progress {
     }
 
     /// The time until the next step is given up.
-    #[allow(dead_code)]
+    #[cfg_attr(
+        not(feature = "lifecycle"),
+        expect(dead_code, reason = "the live line shows it")
+    )]
     pub(crate) fn until_next_give_up(&self) -> Duration {
-        self.remaining()
+        Duration::from_nanos(self.until_next_give_up)
+    }
+
+    pub(crate) fn with_next_give_up(mut self, time_left: Nanos) -> Self {
+        self.until_next_give_up = time_left;
+        self
     }
 
     /// How many entries have ended or been given up.
@@ -98,7 +109,7 @@ impl Progress {
     }
 
     /// How many entries are known so far. A field whose entries are found only at its turn, as
-    /// with `via`, `each .. in` and state in an `Arc`, counts as one until then.
+    /// with `via`, `each .. in` and a lock in an `Arc`, counts as one until then.
     pub fn total(&self) -> usize {
         self.total
     }

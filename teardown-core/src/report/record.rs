@@ -1,16 +1,13 @@
 //! The finished report.
 
-use std::collections::HashMap;
 use std::fmt;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::entry::Entry;
+use super::entry_list::EntryList;
 use super::error::TeardownError;
 use super::path::Name;
-use crate::foundation::escape::Escaped;
-use crate::foundation::sync::Mutex;
 use crate::foundation::time::Nanos;
 
 /// What a teardown did: one [`Entry`] for each client.
@@ -35,11 +32,11 @@ use crate::foundation::time::Nanos;
 #[must_use = "a report says which clients did not finish; log it or call `into_result`"]
 pub struct Report(Arc<Record>);
 
-/// Invariant: `entries` is set, or `source` is.
 struct Record {
     summary: Summary,
-    entries: OnceLock<Entries>,
-    source: Mutex<Option<Box<dyn FnOnce() -> Entries + Send>>>,
+    entries: OnceLock<EntryList>,
+    /// Has the teardown set `entries`. It may have a backlog of give-ups to write down first.
+    catch_up: Box<dyn Fn() + Send + Sync>,
 }
 
 /// What is known without a visit to the entries.
@@ -50,51 +47,25 @@ pub(crate) struct Summary {
     pub(crate) timeout_source: Option<&'static str>,
     pub(crate) is_clean: bool,
     pub(crate) was_interrupted: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Entries {
-    /// As the teardown kept them, so that making a report copies nothing.
-    all: Vec<Entry>,
-    /// Those that the report shows, in declaration order.
-    shown: Vec<Range<usize>>,
-    by_path: OnceLock<HashMap<String, usize>>,
-}
-
-impl Entries {
-    pub(crate) fn new(all: Vec<Entry>, shown: Vec<Range<usize>>) -> Self {
-        let by_path = OnceLock::new();
-        Self {
-            all,
-            shown,
-            by_path,
-        }
-    }
-
-    fn indexes(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
-        self.shown.iter().cloned().flatten()
-    }
+    /// Whether dropping the report could run a client's code.
+    pub(crate) has_client_errors: bool,
 }
 
 impl Report {
-    pub(crate) fn new(summary: Summary, entries: Entries) -> Self {
-        Self(Arc::new(Record {
-            summary,
-            entries: entries.into(),
-            source: Mutex::new(None),
-        }))
-    }
-
-    /// A report whose entries are fetched when they are first read.
-    pub(crate) fn lazy(
-        summary: Summary,
-        source: impl FnOnce() -> Entries + Send + 'static,
-    ) -> Self {
+    pub(crate) fn new(summary: Summary, catch_up: impl Fn() + Send + Sync + 'static) -> Self {
         Self(Arc::new(Record {
             summary,
             entries: OnceLock::new(),
-            source: Mutex::new(Some(Box::new(source))),
+            catch_up: Box::new(catch_up),
         }))
+    }
+
+    pub(crate) fn set_entries(&self, entries: EntryList) {
+        _ = self.0.entries.set(entries);
+    }
+
+    pub(crate) fn has_client_errors(&self) -> bool {
+        self.0.summary.has_client_errors
     }
 
     /// The name of the value that was torn down.
@@ -128,21 +99,15 @@ impl Report {
         Duration::from_nanos(self.0.summary.timeout)
     }
 
-    /// Every entry, in declaration order.
+    /// Every entry, in declaration order. A shared value's are listed once, under the first of its paths.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
-        let entries = self.fetch_entries();
-        entries.indexes().map(|index| &entries.all[index])
+        self.list().shown()
     }
 
-    /// The entry at a path such as `"brokers[0].producer"`; the first, if several share it.
+    /// The entry at a path such as `"brokers[0].producer"`; the first, if several share it. A shared
+    /// value's entries are found under each of its paths.
     pub fn entry(&self, path: &str) -> Option<&Entry> {
-        let entries = self.fetch_entries();
-        let by_path = entries.by_path.get_or_init(|| {
-            let path_of = |index: usize| (entries.all[index].path().to_string(), index);
-            entries.indexes().rev().map(path_of).collect()
-        });
-        let index = by_path.get(&Escaped(path).to_string())?;
-        Some(&entries.all[*index])
+        self.list().find(path)
     }
 
     /// `Ok` only for a clean report.
@@ -162,24 +127,21 @@ impl Report {
     }
 
     /// Where the timeout came from, if not from the value or its options.
-    #[allow(dead_code)]
     pub(crate) fn timeout_source(&self) -> Option<&'static str> {
         self.0.summary.timeout_source
     }
 
     /// Whether an entry that is not `best_effort` did not complete.
-    #[allow(dead_code)]
+    #[cfg(feature = "lifecycle")]
     pub(crate) fn has_required_failure(&self) -> bool {
         self.troubled().any(|entry| !entry.is_best_effort())
     }
 
-    pub(crate) fn fetch_entries(&self) -> &Entries {
-        if let Some(entries) = self.0.entries.get() {
-            return entries;
+    fn list(&self) -> &EntryList {
+        if self.0.entries.get().is_none() {
+            (self.0.catch_up)();
         }
-        let mut source = self.0.source.lock();
-        let fetched = source.take().map(|source| source());
-        self.0.entries.get_or_init(|| fetched.unwrap_or_default())
+        self.0.entries.get_or_init(EntryList::default)
     }
 
     fn troubled(&self) -> impl Iterator<Item = &Entry> {

@@ -23,7 +23,6 @@ pub(super) struct Backlog {
 }
 
 impl Backlog {
-    #[inline]
     pub(super) fn add(&mut self, importance: Importance, now: Nanos) {
         let is_first = self.pending[importance as usize] == 0;
         if self.since.is_none() || (is_first && importance == Importance::Essential) {
@@ -32,7 +31,6 @@ impl Backlog {
         self.pending[importance as usize] += 1;
     }
 
-    #[inline]
     pub(super) fn remove(&mut self, importance: Importance, now: Nanos) {
         self.pending[importance as usize] -= 1;
         // Spans close on other threads, so they do not show that a warning is getting anywhere.
@@ -41,7 +39,6 @@ impl Backlog {
         }
     }
 
-    #[inline]
     pub(super) fn has(&self, importance: Importance) -> bool {
         self.pending[importance as usize] > 0
     }

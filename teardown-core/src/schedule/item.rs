@@ -41,7 +41,6 @@ pub(super) struct Item {
     pub(super) release: PendingRelease,
     /// Whether its main track was given up in a step that has no grace, or before it began.
     pub(super) is_given_up: bool,
-    pub(super) is_out_of_time: bool,
     pub(super) is_settled: bool,
 }
 
@@ -58,13 +57,16 @@ impl Item {
             tracks: [Position::Queued, Position::Idle],
             release,
             is_given_up: false,
-            is_out_of_time: false,
             is_settled: false,
         }
     }
 
+    /// Makes it stand for an entry that is final already.
+    pub(super) fn end_elsewhere(&mut self) {
+        (self.tracks, self.is_settled) = ([Position::Idle; 2], true);
+    }
+
     /// Whether the main track has not reached its release or drop, and is not given up yet.
-    #[inline]
     pub(super) fn is_in_steps(&self) -> bool {
         !self.is_given_up
             && match self.tracks[Track::Main as usize] {
@@ -75,7 +77,6 @@ impl Item {
     }
 
     /// Whether its release has yet to end, other than on the main track.
-    #[inline]
     pub(super) fn awaits_release(&self) -> bool {
         self.tracks[Track::Release as usize] != Position::Idle
             || self.release != PendingRelease::None
@@ -89,7 +90,6 @@ impl Item {
     }
 
     /// True for the first track to ask while the release is ready.
-    #[inline]
     pub(super) fn take_release(&mut self) -> bool {
         let is_ready = self.release == PendingRelease::Ready;
         if is_ready {

@@ -7,17 +7,22 @@
 //! A *node* is a struct, a collection or a field. An *item* is one client of a node.
 
 mod backlog;
-mod deadlines;
+mod clones;
+mod cycles;
 mod item;
 mod layout;
 mod node;
 mod output;
+mod phases;
 pub(crate) mod policy;
+mod shared;
 mod state;
 mod steps;
+mod transitions;
 
 pub(crate) use backlog::Importance;
 pub(crate) use item::Track;
-pub(crate) use node::{ItemId, Limit, NodeId, NodeSpec, ROOT, Role, Timing};
+pub(crate) use node::{Grace, ItemId, Limit, NodeId, NodeSpec, ROOT, Role};
 pub(crate) use output::{LOG, SinkId};
+pub(crate) use shared::ValueId;
 pub(crate) use state::{Effect, Schedule};

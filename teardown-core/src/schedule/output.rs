@@ -5,7 +5,9 @@
 
 use super::backlog::{Backlog, Importance};
 use super::node::NodeId;
-use super::policy::{RETIREMENT_DELAY, ROUTINE_WAIT, SHORTEST_PROGRESS_INTERVAL, wait_for_log};
+use super::policy::{
+    RETIREMENT_DELAY, ROUTINE_WAIT, SHORTEST_PROGRESS_INTERVAL, STUCK_ON_WARNING, wait_for_log,
+};
 use super::state::{Effect, Schedule, Transition};
 use crate::foundation::time::{Nanos, earliest};
 
@@ -22,11 +24,6 @@ impl Schedule {
         self.backlogs[sink] = Some(Backlog::default());
     }
 
-    /// Asks for [`Effect::ItemSettled`].
-    pub(crate) fn want_settled_items(&mut self) {
-        self.wants_settled_items = true;
-    }
-
     /// Asks for [`Effect::ShowProgress`], first after `first` from the start, and then every `interval`.
     pub(crate) fn want_progress(&mut self, first: Nanos, interval: Nanos) {
         self.progress_interval = interval.max(SHORTEST_PROGRESS_INTERVAL);
@@ -36,20 +33,27 @@ impl Schedule {
         );
     }
 
+    /// The sinks have been given every entry and the report.
+    pub(crate) fn note_all_emitted(&mut self) {
+        self.has_emitted_all = true;
+    }
+
+    pub(crate) fn has_emitted_all(&self) -> bool {
+        self.has_emitted_all
+    }
+
     /// Asks for [`Effect::Retire`].
     pub(crate) fn want_retirement(&mut self) {
         self.at(self.now + RETIREMENT_DELAY, Transition::Retire);
     }
 
     /// The sink has one more thing to take.
-    #[inline]
     pub(crate) fn sink_given(&mut self, sink: SinkId, importance: Importance) {
         if let Some(Some(backlog)) = self.backlogs.get_mut(sink) {
             backlog.add(importance, self.now);
         }
     }
 
-    #[inline]
     pub(crate) fn sink_took(&mut self, sink: SinkId, importance: Importance) {
         if let Some(Some(backlog)) = self.backlogs.get_mut(sink) {
             backlog.remove(importance, self.now);
@@ -76,11 +80,6 @@ impl Schedule {
         (self.backlogs.iter().flatten()).any(|sink| sink.stuck_at().is_some_and(|at| at > self.now))
     }
 
-    #[inline]
-    pub(crate) fn may_have_effects(&self) -> bool {
-        !self.effects.is_empty() || !self.starting.is_empty() || self.held_until.is_some()
-    }
-
     /// The next thing to do. Starts come last, so that the warnings before them are known.
     pub(crate) fn next_effect(&mut self) -> Option<Effect> {
         if let Some(effect) = self.effects.pop_front() {
@@ -95,7 +94,10 @@ impl Schedule {
         }
         // They all go on together, as soon as one of them must.
         let (until, first) = (self.held_until?, self.held[0]);
-        if self.now >= until || self.held_for_log_until(first).is_none() {
+        if self.now >= until
+            || self.settled_at.is_some()
+            || self.held_for_log_until(first).is_none()
+        {
             self.held_until = None;
             self.effects.extend(self.held.drain(..).map(Effect::Start));
         }
@@ -106,22 +108,23 @@ impl Schedule {
     /// of them may flush the logger, which would lose a warning that came afterwards.
     fn held_for_log_until(&self, id: NodeId) -> Option<Nanos> {
         let node = &self.nodes[id];
-        let warnings = self
-            .warnings_awaited_until()
-            .filter(|_| node.role.steps().has_steps());
+        let has_log = self.backlogs.get(LOG).is_some_and(Option::is_some);
+        let unwritten =
+            (has_log && self.has_unvisited_give_ups).then_some(self.now + STUCK_ON_WARNING);
+        let warnings =
+            (self.warnings_awaited_until().or(unwritten)).filter(|_| node.role.steps().has_steps());
         let until = warnings.or(self.log_awaited_until(Importance::Opening))?;
         let most = wait_for_log(node.give_up.saturating_sub(self.now));
         (most > 0).then_some(until.min(self.now + most))
     }
 
     /// Until when `close` waits for the sinks, once the root has settled.
-    #[inline]
     fn sinks_awaited_until(&self) -> Option<Nanos> {
-        self.sinks_awaited_after(self.settled_at?)
-    }
-
-    fn sinks_awaited_after(&self, settled_at: Nanos) -> Option<Nanos> {
+        let settled_at = self.settled_at?;
         let awaited = self.backlogs.iter().flatten().filter_map(|sink| {
+            if !self.has_emitted_all {
+                return Some(self.bound());
+            }
             let stuck_at = sink.stuck_at()?;
             match sink.has(Importance::Essential) {
                 true => Some(stuck_at),
@@ -132,13 +135,11 @@ impl Schedule {
     }
 
     /// Whether every entry is final, and every sink has all its events, is stuck or is out of time.
-    #[inline]
     pub(crate) fn may_close_return(&self) -> bool {
         self.settled_at.is_some() && self.sinks_awaited_until().is_none()
     }
 
     /// The next instant at which something changes, even if no worker does anything.
-    #[inline]
     pub(crate) fn next_change(&mut self) -> Option<Nanos> {
         let waits = earliest(self.held_until, self.sinks_awaited_until());
         earliest(waits, self.next_timer())

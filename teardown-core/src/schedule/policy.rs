@@ -15,13 +15,51 @@ pub(super) const DROP_PATIENCE: Nanos = 50 * MILLISECOND;
 /// A deadline that is noticed this late shows that the process was not running, as after SIGSTOP.
 pub(super) const FROZEN: Nanos = 10 * MILLISECOND;
 
-/// A node with more items is given up as a whole, and its items are visited afterwards, so that
-/// `close` does not wait for that visit. The model checker cannot afford large nodes.
-pub(super) const FEW_ITEMS: usize = if cfg!(all(test, teardown_model)) {
+/// A node with more items or children is started or given up as a whole, and a worker visits them
+/// afterwards, so that `close` does not wait for that. The model checker cannot afford large nodes.
+pub(super) const FEW_MEMBERS: usize = if cfg!(all(test, teardown_model)) {
     1
 } else {
     64
 };
+/// How many transitions, entries or nodes are dealt with before the teardown's lock is let go.
+pub(crate) const WORK_AT_ONCE: usize = 512;
+/// The pause after each such portion. The lock is not fair, and others may be waiting for it.
+pub(crate) const PAUSE_AFTER_WORK: Duration = Duration::from_micros(20);
+
+/// What a field gets at least, where the reserves along a long chain were cut to less. It covers
+/// starting a thread and waiting for the log on a busy machine.
+const SHORTEST_TURN: Nanos = 100 * MILLISECOND;
+
+/// Jobs that end more often than this are not worth the start of a thread.
+pub(crate) const QUICK_JOB: Nanos = 10 * MICROSECOND;
+/// How soon a queue of jobs is first checked for progress: about the time that a thread takes to start.
+pub(crate) const SOONEST_CHECK: Nanos = 100 * MICROSECOND;
+/// While its jobs are quick, the checks slow down to this.
+pub(crate) const LATEST_CHECK: Nanos = MILLISECOND;
+
+/// A given-up step that keeps waking itself runs for this long, and then rests for `LATE_STEP_REST`
+/// times the number that are resting. Together they take about a tenth of a core.
+pub(crate) const LATE_STEP_SLICE: Duration = Duration::from_micros(100);
+pub(crate) const LATE_STEP_REST: Duration = Duration::from_millis(1);
+pub(crate) const LONGEST_LATE_STEP_REST: Duration = Duration::from_millis(200);
+
+/// How long an item of `each` waits for the end of its iterator, which may be blocked.
+pub(crate) const LISTING_PATIENCE: Duration = Duration::from_millis(10);
+
+/// A runtime that has not run a task for this long is not merely busy.
+pub(crate) const STALLED_RUNTIME: Nanos = 50 * MILLISECOND;
+/// How long polls that are under way can put off a runtime's shutdown, in all.
+#[cfg(feature = "tokio")]
+pub(crate) const POLL_PATIENCE: Duration = Duration::from_millis(20);
+/// Such waits that are this close together on one thread belong to the same shutdown.
+#[cfg(feature = "tokio")]
+pub(crate) const SAME_RUNTIME_SHUTDOWN: Duration = Duration::from_millis(500);
+
+/// How soon the record of an `in_arc` value's teardown is first checked for whether the value is gone.
+pub(crate) const FIRST_SWEEP: Duration = Duration::from_millis(100);
+/// The same from then on. Nothing tells the library when an `Arc`'s last clone is dropped.
+pub(crate) const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A sink that takes this long over one warning, or a listener over any event, is taken to be stuck.
 pub(super) const STUCK_ON_WARNING: Nanos = SECOND;
@@ -67,6 +105,26 @@ pub(crate) fn remaining(time_left: Nanos) -> Nanos {
 /// The grace that a release gets. The rest is for the warning about one that is given up.
 pub(super) fn usable_grace(grace: Nanos) -> Nanos {
     grace - (grace / 10).min(10 * MILLISECOND)
+}
+
+/// What the steps that had not begun at an interruption get. The rest of the grace is for their releases.
+pub(super) fn time_after_interruption(grace: Nanos) -> Nanos {
+    usable_grace(grace) / 5 * 4
+}
+
+/// The least that a field gets of the time that its parent has left, if reserves were cut.
+pub(super) fn shortest_turn(time_left: Nanos) -> Nanos {
+    SHORTEST_TURN.min(time_left / 10)
+}
+
+/// The pause after a search for cycles that looked at that many nodes. It keeps a stream of clones
+/// that are found late from costing a long search each.
+pub(super) fn pause_after_search(nodes: usize) -> Nanos {
+    if nodes <= WORK_AT_ONCE {
+        0
+    } else {
+        nodes as Nanos * 2 * MICROSECOND
+    }
 }
 
 /// The time kept back for each later field of a struct with that window, where nothing sets it.

@@ -3,43 +3,35 @@
 //! Call [`Schedule::catch_up`] for an item, and carry out the effects, before anything else here.
 
 use super::item::{PendingRelease, Position, Track};
-use super::node::{ItemId, NodeId, Phase};
+use super::node::{ItemId, NodeId, Phase, ROOT, Role};
 use super::state::{Effect, Schedule};
 use crate::foundation::time::Nanos;
 use crate::step::kind::StepKind;
 
 impl Schedule {
-    #[inline]
     pub(crate) fn node_of(&self, item: ItemId) -> NodeId {
         self.items[item].node as NodeId
     }
 
-    /// Applies to the item what has happened to its node as a whole.
-    #[inline]
+    /// Applies to the item all that is due for its node, which may be ahead of a backlog.
     pub(crate) fn catch_up(&mut self, item: ItemId) {
-        if !self.is_retired && self.nodes[self.node_of(item)].phase > Phase::Running {
-            self.catch_up_with_give_up(item);
+        if self.is_retired {
+            return;
+        }
+        let id = self.node_of(item);
+        if self.is_behind() && self.now >= self.nodes[id].give_up.min(self.expiry(ROOT)) {
+            self.give_up(id);
+            if self.now >= self.expiry(id) {
+                self.expire(id);
+            }
+        }
+        if self.nodes[id].phase > Phase::Running {
+            self.apply_give_ups(item);
+            self.make_due_transitions();
         }
     }
 
-    #[cold]
-    fn catch_up_with_give_up(&mut self, item: ItemId) {
-        self.apply_give_ups(item);
-        self.run_due();
-    }
-
-    /// Whether the item could move on, or end, with no effect on anything else: its node has time
-    /// left and other items to wait for, and nobody is told of its end.
-    #[inline]
-    pub(crate) fn is_one_of_many(&self, item: ItemId) -> bool {
-        self.items.get(item).is_some_and(|item| {
-            let node = &self.nodes[item.node as usize];
-            node.phase == Phase::Running && node.open_items > 1 && !self.wants_settled_items
-        })
-    }
-
     /// Whether what happens on the track still belongs in the report.
-    #[inline]
     pub(crate) fn is_on_time(&self, item: ItemId, track: Track) -> bool {
         let item = self.items.get(item);
         item.is_some_and(|item| !item.is_settled && (track == Track::Release || !item.is_given_up))
@@ -54,11 +46,15 @@ impl Schedule {
         let is_past_steps = node.phase > Phase::Running && (item.is_given_up || item.is_in_steps());
         let is_wanted = match track {
             Track::Main if is_past_steps && node.role.steps().has_steps() => {
-                node.role.ends_in_grace() || item.release == PendingRelease::AwaitsHandle
+                node.steps_have_grace() || item.release == PendingRelease::AwaitsHandle
             }
             Track::Main | Track::Release => true,
         };
-        is_wanted && node.phase < Phase::Expired && item.tracks[track as usize] != Position::Idle
+        let has_code = !matches!(node.role, Role::Clone(_));
+        is_wanted
+            && has_code
+            && node.phase < Phase::Expired
+            && item.tracks[track as usize] != Position::Idle
     }
 
     /// Whether the step under way has used up its time, and its grace if it has one.
@@ -82,24 +78,27 @@ impl Schedule {
     }
 
     /// Moves the track to a step, and returns the time that the step has.
-    #[inline]
     pub(crate) fn enter(&mut self, item: ItemId, track: Track, step: StepKind) -> Nanos {
         if self.is_retired {
             return 0;
         }
         self.set_position(item, track, Position::In(step));
         let id = self.node_of(item);
-        let give_up = self.nodes[id].give_up;
-        let window = give_up.saturating_sub(self.now);
-        if step.is_graced() {
-            window.max(self.expiry(id).saturating_sub(self.now.max(give_up)))
-        } else {
-            window
+        self.nodes[id].has_begun = true;
+        let grace_begins = self.now.max(self.nodes[id].give_up);
+        match step.is_graced() {
+            true => (self.time_left(item)).max(self.expiry(id).saturating_sub(grace_begins)),
+            false => self.time_left(item),
         }
     }
 
+    /// The time until the item's steps are given up.
+    pub(crate) fn time_left(&self, item: ItemId) -> Nanos {
+        let node = self.items.get(item).map(|it| &self.nodes[it.node as usize]);
+        node.map_or(0, |node| node.give_up.saturating_sub(self.now))
+    }
+
     /// Nothing more will run on the track.
-    #[inline]
     pub(crate) fn end(&mut self, item: ItemId, track: Track) {
         if self.is_retired {
             return;
@@ -109,7 +108,7 @@ impl Schedule {
             self.items[item].release = PendingRelease::None;
         }
         self.settle_if_done(item);
-        self.run_due();
+        self.make_due_transitions();
     }
 
     /// The item's handle now exists, or never will. Not for a retired schedule.
@@ -122,12 +121,11 @@ impl Schedule {
         if item.is_given_up || item.is_settled {
             self.start_release_track(id);
             self.settle_if_done(id);
-            self.run_due();
+            self.make_due_transitions();
         }
     }
 
     /// Whether the main track, at the end of its steps, is the one to run the release.
-    #[inline]
     pub(crate) fn take_release(&mut self, item: ItemId) -> bool {
         self.items
             .get_mut(item)
@@ -135,11 +133,26 @@ impl Schedule {
     }
 
     /// The item's wait answered, on time, that its client had not terminated.
-    pub(crate) fn mark_out_of_time(&mut self, item: ItemId) {
-        self.items[item].is_out_of_time = true;
+    pub(crate) fn note_out_of_time(&mut self, item: ItemId) {
+        self.has_interrupted_work |= self.nodes[self.node_of(item)].is_interrupted;
     }
 
-    #[inline]
+    /// Denies the grace to an item that has just been given up.
+    pub(crate) fn stop_waiting_for(&mut self, item: ItemId) {
+        if !self.items[item].is_settled {
+            self.mark_settled(item);
+            self.close_items(self.node_of(item), 1);
+            self.make_due_transitions();
+        }
+    }
+
+    /// Ends an item that no worker runs.
+    pub(super) fn end_without_worker(&mut self, item: ItemId) {
+        self.set_position(item, Track::Main, Position::Idle);
+        self.items[item].release = PendingRelease::None;
+        self.settle_if_done(item);
+    }
+
     fn set_position(&mut self, id: ItemId, track: Track, position: Position) {
         let item = &mut self.items[id];
         let was_in_steps = item.is_in_steps();
@@ -153,13 +166,13 @@ impl Schedule {
     /// Harmless to repeat. The node is past its give-up.
     pub(super) fn apply_give_ups(&mut self, id: ItemId) {
         let node = &self.nodes[self.node_of(id)];
-        let (role, has_expired) = (node.role, node.has_expired);
+        let (role, uses_grace, has_expired) = (node.role, node.uses_grace(), node.has_expired);
         let (given_up_at, expired_at) = (node.give_up, node.expiry);
         if role.steps().has_steps() && self.items[id].is_in_steps() {
             self.report_give_up(id, Track::Main, given_up_at);
             self.items[id].is_given_up = true;
             self.start_release_track(id);
-            if !role.uses_grace() {
+            if !uses_grace {
                 // The node has already stopped counting it.
                 return self.mark_settled(id);
             }
@@ -180,7 +193,6 @@ impl Schedule {
     }
 
     fn report_give_up(&mut self, item: ItemId, track: Track, at: Nanos) {
-        self.items[item].is_out_of_time = true;
         let step = self.items[item].step(track);
         self.effects.push_back(Effect::GiveUp {
             item,
@@ -198,24 +210,18 @@ impl Schedule {
         }
     }
 
-    #[inline]
     fn settle_if_done(&mut self, id: ItemId) {
         let (item, node) = (&self.items[id], self.node_of(id));
         let awaits_main = item.tracks[Track::Main as usize] != Position::Idle
-            && (!item.is_given_up || self.nodes[node].role.ends_in_grace());
+            && (!item.is_given_up || self.nodes[node].steps_have_grace());
         if !item.is_settled && !awaits_main && !item.awaits_release() {
             self.mark_settled(id);
             self.close_items(node, 1);
         }
     }
 
-    #[inline]
     fn mark_settled(&mut self, id: ItemId) {
-        let item = &mut self.items[id];
-        item.is_settled = true;
-        self.nodes[item.node as usize].items_in_time += u32::from(!item.is_out_of_time);
-        if self.wants_settled_items {
-            self.effects.push_back(Effect::ItemSettled(id));
-        }
+        self.items[id].is_settled = true;
+        self.effects.push_back(Effect::ItemSettled(id));
     }
 }

@@ -37,15 +37,6 @@ impl StepLocations {
     pub(crate) fn first(&self) -> Option<SourceLocation> {
         self.0.into_iter().flatten().find(is_users)
     }
-
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
-        (0..self.0.len()).all(|at| is_same_location(self.0[at], other.0[at]))
-    }
-}
-
-/// By address, which is quick and is never wrongly true.
-pub(crate) fn is_same_location(a: Option<SourceLocation>, b: Option<SourceLocation>) -> bool {
-    a.map(std::ptr::from_ref) == b.map(std::ptr::from_ref)
 }
 
 /// False for a line of this library.

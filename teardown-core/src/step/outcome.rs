@@ -58,7 +58,7 @@ impl Outcome {
     }
 
     /// Whether it is [`done`](Self::done), which is right for every step.
-    #[inline]
+    #[cfg(feature = "tokio")]
     pub(crate) fn is_done(&self) -> bool {
         matches!(self.0, Value::Answer(true))
     }

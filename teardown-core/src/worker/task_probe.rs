@@ -34,7 +34,7 @@ impl TaskProbe {
             let thread = OsThread::current().map_or(0, OsThread::to_bits);
             self.polled_on.store(thread, Ordering::Relaxed);
             let polled = match wanted {
-                Some(chain) => chain.record_when_free(cx.waker(), |cx| work.as_mut().poll(cx)),
+                Some(chain) => chain.record(cx.waker(), |cx| work.as_mut().poll(cx)),
                 None => work.as_mut().poll(cx),
             };
             self.polled_on.store(0, Ordering::Relaxed);

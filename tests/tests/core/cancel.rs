@@ -114,7 +114,7 @@ fn a_step_that_had_not_begun_is_polled_once_first() {
 }
 
 #[test]
-fn the_innermost_choice_wins_and_leaving_is_the_default() {
+fn the_innermost_choice_wins_and_cancelling_is_the_default() {
     let [inherits, leaves, cancels, default] = [(); 4].map(|()| Latch::new());
     let clients = (
         vec![holding(&inherits)],
@@ -128,7 +128,7 @@ fn the_innermost_choice_wins_and_leaving_is_the_default() {
     _ = close_within(SHORT, clients);
     assert_eq!(
         [inherits, leaves, cancels, default].map(|it| it.count()),
-        [1, 0, 1, 0]
+        [1, 0, 1, 1]
     );
 }
 

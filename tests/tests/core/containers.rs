@@ -105,3 +105,30 @@ fn a_boxed_slice_is_a_sequence() {
     let clients: Box<[_]> = Box::new([healthy(), healthy()]);
     assert_eq!(paths(&close(clients)), ["[0]", "[1]"]);
 }
+
+#[test]
+fn keys_that_all_panic_when_dropped_are_reported() {
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    struct Key(u8);
+
+    impl std::fmt::Display for Key {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            self.0.fmt(f)
+        }
+    }
+
+    impl Drop for Key {
+        fn drop(&mut self) {
+            panic!("key {}", self.0);
+        }
+    }
+
+    let report = close(std::collections::BTreeMap::from_iter(
+        [1, 2].map(|key| (Key(key), healthy())),
+    ));
+    let error = report.into_result().unwrap_err();
+    assert_eq!(
+        (error.kind(), error.suppressed().len()),
+        (teardown_core::ErrorKind::Panicked, 1)
+    );
+}

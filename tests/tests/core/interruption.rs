@@ -37,7 +37,8 @@ fn it_moves_the_deadline_to_now_and_everything_still_runs() {
         });
         assert_took(started, Duration::ZERO);
         assert_eq!(released.count(), 2);
-        next_ran.wait();
+        assert_eq!(next_ran.count(), 1);
+        assert_completed(&report, "next");
 
         assert!(report.was_interrupted());
         assert_entry(&report, "first", Status::Abandoned, Step::Shutdown);
@@ -51,8 +52,31 @@ fn it_moves_the_deadline_to_now_and_everything_still_runs() {
             .iter()
             .map(|other| other.kind())
             .collect();
-        assert_eq!(kinds, [ErrorKind::Incomplete; 2]);
+        assert_eq!(kinds, [ErrorKind::Incomplete]);
     });
+}
+
+#[test]
+fn steps_that_had_not_begun_keep_their_order_and_end_with_the_grace() {
+    let (begun, flushed) = (Latch::new(), Latch::new());
+    let (begin, flush) = (begun.raiser(), flushed.raiser());
+    let mut clients = Group::new();
+    let first = clients.add("first", healthy().shutdown(move || (begin(), hang()).1));
+    let slow = healthy().shutdown(move || (std::thread::sleep(SHORT / 20), flush()).1);
+    let slow = clients.add_after("slow", slow, [first]);
+    let check = healthy().await_termination(move |_| flushed.count() == 1);
+    let check = clients.add_after("check", check, [slow]);
+    clients.add_after("stuck", stuck(), [check]);
+
+    let teardown = clients.start_teardown_with(within(PATIENCE).release_grace(SLACK));
+    begun.wait();
+    let started = Instant::now();
+    teardown.interrupter().interrupt();
+    let report = teardown.close();
+    assert!(started.elapsed() < SLACK + LATENESS);
+    assert_completed(&report, "slow");
+    assert_completed(&report, "check");
+    assert_entry(&report, "stuck", Status::Abandoned, Step::Shutdown);
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod refused;
 mod release;
 mod runtimes;
 mod shared;
+mod shared_order;
 mod support;
 mod table;
 mod tracing;

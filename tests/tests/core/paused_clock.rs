@@ -3,7 +3,9 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use teardown_core::gate::Gate;
 use teardown_core::progress::Event;
+use teardown_core::worker::Task;
 use teardown_core::{
     BoundedShutdown, BoundedTeardown, Group, Options, Report, SharedTeardown, Status, Step,
 };
@@ -128,5 +130,46 @@ fn without_a_runtime_the_report_says_so_and_the_clients_are_closed() {
     assert!(
         error.contains("no tokio runtime") && error.contains("Options::runtime"),
         "{error}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gate_waits_for_a_pass_that_is_held_over_a_sleep() {
+    for (held_for, status) in [(3, Status::Completed), (60, Status::Incomplete)] {
+        let gate: Gate = Gate::new();
+        let pass = gate.try_enter().unwrap();
+        tokio::spawn(async move { (sleep(held_for * SECOND).await, drop(pass)).1 });
+        let report = gate
+            .start_teardown_with(within(10 * SECOND).tokio_clock())
+            .await;
+        assert_eq!(report.entry("Gate").unwrap().status(), status, "{report}");
+        assert_eq!(
+            report.elapsed(),
+            (held_for * SECOND).min(10 * SECOND - SECOND / 20)
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_clock_stands_while_a_task_or_a_step_awaits_a_teardown_of_its_own() {
+    let inner = || async {
+        let works = healthy().shutdown(|| std::thread::sleep(Duration::from_millis(20)));
+        (works, sleeper(2 * SECOND))
+            .start_teardown()
+            .await
+            .into_result()
+    };
+    let task = Task::spawn("task", |stop| async move {
+        (stop.stopped().await, inner().await).1
+    });
+    let mut clients = Group::new();
+    let task = clients.add("task", task);
+    clients.add_after("step", healthy().shutdown_async(inner()), [task]);
+    let report = clients
+        .start_teardown_with(within(20 * SECOND).tokio_clock())
+        .await;
+    assert!(
+        report.is_clean() && report.elapsed() == 4 * SECOND,
+        "{report}"
     );
 }

@@ -300,16 +300,17 @@ fn a_give_up_says_what_brought_it_early() {
 }
 
 #[test]
-fn a_step_that_is_left_running_is_logged_with_the_other_choice() {
+fn a_step_that_is_left_running_is_logged_with_the_reason() {
     in_child(|| {
         let capture = Capture::default();
         let left = BoundedShutdown::new("").shutdown_async(pending::<()>());
+        let left = left.on_give_up(teardown_core::OnGiveUp::Leave);
         _ = capture.during(|| close_within(SHORT, [left, stuck()]));
         let mut messages = capture.messages();
         messages.sort();
         let suggests: Vec<_> = messages
             .iter()
-            .map(|it| it.contains("`on_give_up = cancel`"))
+            .map(|it| it.contains("`on_give_up = leave`"))
             .collect();
         assert_eq!(suggests, [true, false], "{messages:?}");
     });

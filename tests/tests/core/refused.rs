@@ -56,6 +56,32 @@ fn close_is_on_time_and_no_client_is_lost_or_dropped_on_the_caller() {
 }
 
 #[test]
+fn fields_that_are_only_dropped_and_get_no_worker_are_not_clean() {
+    #[derive(BoundedTeardown)]
+    struct Buffers {
+        first: OnDrop,
+        second: OnDrop,
+    }
+
+    in_child_with(HUGE_STACKS, || {
+        let dropped = Latch::new();
+        let [first, second] = [(); 2].map(|()| OnDrop::new(dropped.raiser()));
+        let refusal = refuse_threads();
+        let options = Options::new().timeout(SHORT / 10);
+        let report = Buffers { first, second }
+            .start_teardown_with(options)
+            .close();
+        assert!(!report.is_clean() && dropped.count() == 0, "{report}");
+        assert_entry(&report, "first", Status::NotStarted, Step::Drop);
+        assert_entry(&report, "second", Status::NotStarted, Step::Drop);
+
+        drop(refusal);
+        assert!(close(healthy()).is_clean());
+        dropped.wait_for(2);
+    });
+}
+
+#[test]
 fn a_refusal_that_passes_only_delays_the_teardown() {
     in_child_with(HUGE_STACKS, || {
         let refusal = refuse_threads();

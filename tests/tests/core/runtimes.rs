@@ -176,3 +176,36 @@ fn an_async_step_whose_runtime_has_gone_is_abandoned_without_a_panic() {
         assert!(later.to_string().contains("runtime had shut down"));
     }
 }
+
+#[test]
+fn a_current_thread_runtime_that_is_found_too_late_to_be_driven_is_named_as_the_cause() {
+    #[derive(BoundedTeardown)]
+    struct Service {
+        #[teardown]
+        task: teardown_core::worker::Task,
+        #[teardown(after = task, via = runtime)]
+        runtime: tokio::runtime::Runtime,
+    }
+
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
+    let task = runtime
+        .block_on(async { teardown_core::worker::Task::spawn("task", |stop| stop.stopped()) });
+    let options = teardown_core::Options::new()
+        .timeout(2 * SHORT)
+        .reserve(SHORT);
+    let report = Service { task, runtime }
+        .start_teardown_with(options)
+        .close();
+    let cause = report
+        .entry("runtime")
+        .unwrap()
+        .error()
+        .unwrap()
+        .to_string();
+    assert!(
+        cause.contains("nothing drove this current-thread runtime"),
+        "{report}"
+    );
+}

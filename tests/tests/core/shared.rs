@@ -100,20 +100,16 @@ fn loans_that_outlast_the_budget_are_counted_and_the_steps_run_when_they_are_bac
 }
 
 #[test]
-fn with_a_loan_out_the_values_own_timeout_only_caps_its_steps() {
-    let shared = SharedTeardown::new(stuck().timeout(SHORT));
-    let loan = shared.get();
-    let started = Instant::now();
-    let teardown = shared.start();
-    thread::sleep(2 * SHORT);
-    drop(loan);
-    assert_entry(
-        &teardown.close(),
-        "stuck",
-        Status::Abandoned,
-        Step::Shutdown,
-    );
-    assert_took(started, 3 * SHORT);
+fn with_a_loan_out_the_budget_is_still_the_values_own() {
+    for timeout in [SHORT, 10 * PATIENCE] {
+        let shared = SharedTeardown::new(healthy().timeout(timeout));
+        let loan = shared.get();
+        let teardown = shared.start();
+        let _kept = loan.filter(|_| timeout == SHORT);
+        let report = teardown.close();
+        assert_eq!(report.timeout(), timeout);
+        assert_eq!(report.is_clean(), timeout != SHORT, "{report}");
+    }
 }
 
 #[test]
@@ -129,7 +125,7 @@ fn dropping_the_last_clone_starts_it_and_waits_for_loans() {
 }
 
 #[test]
-fn two_owners_both_report_its_entries_and_wait_for_them() {
+fn two_owners_both_wait_for_its_entries_which_are_listed_once() {
     let steps = Latch::new();
     let shared = SharedTeardown::new(group([("a", counted(&steps)), ("b", counted(&steps))]));
     let mut owner = Group::new();
@@ -140,10 +136,8 @@ fn two_owners_both_report_its_entries_and_wait_for_them() {
 
     let report = close(owner);
     assert!(report.is_clean(), "{report}");
-    assert_eq!(
-        paths(&report),
-        ["first.a", "first.b", "second.a", "second.b", "last"]
-    );
+    assert_eq!(paths(&report), ["first.a", "first.b", "last"]);
+    assert_eq!(report.entry("second.b").unwrap().path(), "first.b");
 }
 
 #[test]

@@ -80,10 +80,8 @@ fn the_steps_run_once_for_clones_in_one_teardown_and_in_later_ones() {
     let state = state(&log);
     let (left, right) = (Arc::clone(&state), Arc::clone(&state));
     let report = clean_report(Service { left, right });
-    assert_eq!(
-        paths(&report),
-        ["left.db", "left.cache", "right.db", "right.cache"]
-    );
+    assert_eq!(paths(&report), ["left.db", "left.cache"]);
+    assert_eq!(report.entry("right.cache").unwrap().path(), "left.cache");
     assert_eq!(paths(&clean_report(Arc::clone(&state))), ["db", "cache"]);
     assert_eq!(log.events(), STEPS);
 }
@@ -112,7 +110,7 @@ fn a_new_value_is_not_taken_for_one_that_has_gone() {
 }
 
 #[test]
-fn the_first_clone_whose_turn_comes_runs_them() {
+fn a_clone_that_another_is_ordered_after_only_lets_go() {
     #[derive(BoundedTeardown)]
     struct Service {
         #[teardown(after = early)]
@@ -405,7 +403,7 @@ fn a_generic_type_may_hold_more_of_itself() {
     ];
     assert_eq!(
         paths(&clean_report(leaves)),
-        ["[0].log", "[0].parent.log", "[1].log", "[1].parent.log"]
+        ["[0].log", "[0].parent.log", "[1].log"]
     );
     assert_eq!(log.sorted(), ["leaf", "leaf", "root"]);
 }

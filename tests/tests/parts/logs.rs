@@ -55,6 +55,8 @@ fn a_task_that_the_release_aborted_is_logged_as_aborted() {
     in_child(|| {
         let (log, runtime) = (log_to_file(), tokio::runtime::Runtime::new().unwrap());
         let task = runtime.spawn(std::future::pending::<()>());
+        let options = teardown_core::Options::new().on_give_up(teardown_core::OnGiveUp::Leave);
+        let task = teardown_core::Guard::with_options(task, options);
         assert!(close_within(SHORT, task).was_incomplete());
         until(|| log().contains("aborted"));
         assert!(!log().contains("ended late"), "{}", log());

@@ -315,7 +315,8 @@ fn a_step_that_was_looked_at_still_hears_its_wake() {
     load_symbols();
     let ((go, wait), (done, heard)) = (tokio::sync::oneshot::channel(), mpsc::channel());
     let client = BoundedShutdown::new("client")
-        .shutdown_async(async move { wait.await.map(|()| done.send(()).unwrap()) });
+        .shutdown_async(async move { wait.await.map(|()| done.send(()).unwrap()) })
+        .on_give_up(teardown_core::OnGiveUp::Leave);
     assert!(stuck_at(client).contains("oneshot"));
     go.send(()).unwrap();
     heard.recv_timeout(LONG).unwrap();
@@ -387,6 +388,14 @@ fn a_look_holds_up_no_task_while_std_prints_a_backtrace() {
     in_child(|| {
         let _held = hold_the_lock_of_std();
         assert_survives_a_look(as_task);
+    });
+}
+
+#[test]
+fn a_look_holds_up_no_step_while_the_backtrace_crate_is_busy() {
+    in_child(|| {
+        let _held = hold_the_lock_of_the_backtrace_crate();
+        assert_survives_a_look(as_step);
     });
 }
 

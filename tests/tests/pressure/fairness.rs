@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use futures_lite::future::yield_now;
-use teardown_core::{BoundedShutdown, BoundedTeardown, Group};
+use teardown_core::{BoundedShutdown, BoundedTeardown, Group, OnGiveUp};
 use teardown_tests::PATIENCE;
 use teardown_tests::child::in_child;
 use teardown_tests::latch::hang;
@@ -86,6 +86,19 @@ fn nor_behind_a_collection_of_structs() {
 }
 
 #[test]
+fn nor_in_a_group_of_many_members_or_in_the_items_of_a_collection() {
+    in_child(|| {
+        let (quick, begun_before_it) = witness();
+        let mut clients = Group::new();
+        clients.add("crowd", crowd());
+        (0..40).for_each(|index| _ = clients.add(index.to_string(), healthy()));
+        clients.add("quick", quick);
+        vec![clients].start_teardown().detach();
+        assert!(begun_before_it() < 100);
+    });
+}
+
+#[test]
 fn a_quick_teardown_does_not_queue_behind_the_workers_of_another() {
     in_child(|| {
         crowd().start_teardown().detach();
@@ -108,7 +121,9 @@ fn steps_that_yield_in_a_loop_after_their_give_up_take_little_and_starve_nobody(
             }
         };
         for _ in 0..20 {
-            let client = BoundedShutdown::new("").shutdown_async(spin());
+            let client = BoundedShutdown::new("")
+                .shutdown_async(spin())
+                .on_give_up(OnGiveUp::Leave);
             assert!(close_within(SHORT / 100, client).was_incomplete());
         }
         let before = cpu_time();

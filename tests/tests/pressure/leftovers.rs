@@ -14,12 +14,7 @@ use tracing_subscriber::layer::SubscriberExt;
 
 use crate::subscriber::Closed;
 use crate::support::*;
-use crate::{HEAP, eventually};
-
-fn live_bytes() -> usize {
-    let heap = HEAP.stats();
-    heap.bytes_allocated - heap.bytes_deallocated
-}
+use crate::{eventually, live_bytes};
 
 #[derive(BoundedTeardown)]
 struct Keyed {
@@ -39,7 +34,9 @@ fn a_stuck_step_keeps_none_of_the_memory_of_those_that_ended() {
                 0 => clients.add("stuck", stuck()),
                 1 => clients.add(
                     "stuck",
-                    BoundedShutdown::new("").shutdown_async(pending::<()>()),
+                    BoundedShutdown::new("")
+                        .shutdown_async(pending::<()>())
+                        .on_give_up(OnGiveUp::Leave),
                 ),
                 _ => clients.add(
                     "stuck",
@@ -92,6 +89,7 @@ fn a_pending_step_lets_go_of_the_callers_span_and_keeps_its_own() {
     in_child(|| {
         let closed = Closed::default();
         let client = BoundedShutdown::new("").shutdown_async(pending::<()>());
+        let client = client.on_give_up(OnGiveUp::Leave);
         tracing::subscriber::with_default(
             tracing_subscriber::registry().with(closed.clone()),
             || {
@@ -123,6 +121,7 @@ fn the_busy_steps_of_many_teardowns_cost_a_runtimes_drop_one_short_wait() {
             let options = within(Duration::ZERO).runtime(runtime.handle().clone());
             _ = BoundedShutdown::new("")
                 .shutdown_async(busy)
+                .on_give_up(OnGiveUp::Leave)
                 .start_teardown_with(options)
                 .close();
         }

@@ -10,6 +10,7 @@ mod clients;
 mod fairness;
 mod leftovers;
 mod process;
+mod size;
 mod subscriber;
 #[path = "../core/support.rs"]
 mod support;
@@ -23,6 +24,11 @@ use teardown_tests::PATIENCE;
 
 #[global_allocator]
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+fn live_bytes() -> usize {
+    let heap = HEAP.stats();
+    heap.bytes_allocated - heap.bytes_deallocated
+}
 
 /// Fails unless the condition comes true within a quarter of [`PATIENCE`].
 #[track_caller]

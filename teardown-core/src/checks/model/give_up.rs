@@ -105,8 +105,9 @@ fn a_step_that_is_being_polled_at_its_give_up_is_cancelled_before_close_returns(
         let teardown = client
             .release(releases.raiser())
             .on_give_up(OnGiveUp::Cancel)
+            .timeout(TIMEOUT)
             .start_teardown();
-        teardown.interrupter().interrupt();
+        advance(TIMEOUT);
         assert!(teardown.close().was_incomplete());
         assert_eq!((drops.get(), releases.get()), (1, 1));
     });

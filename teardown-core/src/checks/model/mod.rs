@@ -20,7 +20,6 @@ use shuttle::{Config, Runner};
 
 use sync::{Condvar, Mutex};
 
-const SEED: u64 = 1;
 const SCHEDULES: usize = 2_000;
 /// The most preemptions that the prioritised schedules place.
 const DEPTH: usize = 3;
@@ -36,11 +35,15 @@ fn check(scenario: impl Fn() + Copy + Send + Sync + 'static) {
     config.silence_warnings = true;
     config.failure_persistence = shuttle::FailurePersistence::Print;
     Runner::new(
-        RandomScheduler::new_from_seed(SEED, SCHEDULES),
+        RandomScheduler::new_from_seed(super::seed(), SCHEDULES),
         config.clone(),
     )
     .run(run);
-    Runner::new(PctScheduler::new_from_seed(SEED, DEPTH, SCHEDULES), config).run(run);
+    Runner::new(
+        PctScheduler::new_from_seed(super::seed(), DEPTH, SCHEDULES),
+        config,
+    )
+    .run(run);
 }
 
 /// Holds threads until it is opened.

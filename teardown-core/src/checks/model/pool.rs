@@ -38,7 +38,7 @@ fn jobs_that_race_to_start_the_pool_all_run() {
 }
 
 #[test]
-fn a_job_runs_while_the_caller_that_keeps_the_time_waits_for_it() {
+fn a_job_runs_while_a_step_waits_for_it() {
     check(|| {
         let done = Latch::default();
         let client = BoundedShutdown::new("client").shutdown(done.waiter());
@@ -49,7 +49,7 @@ fn a_job_runs_while_the_caller_that_keeps_the_time_waits_for_it() {
 }
 
 #[test]
-fn a_deadline_that_nobody_awaits_holds_after_another_caller_kept_the_time() {
+fn a_deadline_that_nobody_awaits_holds_beside_a_teardown_that_races_to_start_the_pool() {
     const TIMEOUT: Duration = Duration::from_secs(10);
     check(|| {
         let quick = BoundedShutdown::new("quick").shutdown(|| ());

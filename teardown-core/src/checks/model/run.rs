@@ -8,6 +8,7 @@ use shuttle::thread;
 use super::sync::{advance, until_quiet};
 use super::{Latch, Tally, check};
 use crate::api::{BoundedShutdown, BoundedTeardown, Group};
+use crate::engine::plan::OnGiveUp;
 use crate::report::{Report, Status};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -61,6 +62,7 @@ fn an_async_step_that_wakes_as_it_is_given_up_still_ends() {
             .release(releases.raiser())
             .counter(Arc::clone(&counter))
             .timeout(TIMEOUT)
+            .on_give_up(OnGiveUp::Leave)
             .start_teardown();
         let clock = thread::spawn(|| advance(TIMEOUT));
         step.open();
@@ -82,7 +84,11 @@ fn an_interruption_that_races_with_close_ends_it() {
             .counter(Arc::clone(&counter))
             .start_teardown();
         let interrupter = teardown.interrupter();
-        let other = thread::spawn(move || interrupter.interrupt());
+        let other = thread::spawn(move || {
+            interrupter.interrupt();
+            // A step that had not begun gets most of the grace.
+            advance(Duration::from_millis(75));
+        });
         let report = wait(teardown);
         assert!(report.was_interrupted());
         assert_one_story(&report, &counter, &releases);

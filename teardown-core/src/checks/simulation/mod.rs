@@ -1,68 +1,40 @@
 //! Properties of the schedule, the job queues and the report over random teardowns, with no threads and
 //! on a simulated clock.
 
+mod outcome;
 mod scenario;
+mod shared;
 mod world;
 
-use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
+use outcome::{Logged, Outcome};
 use scenario::{AMPLE, Client, Conditions, Scenario};
-use world::{History, Logged, World};
+use world::{LatePlans, World};
 
 use crate::foundation::time::{MILLISECOND, Nanos, SECOND};
 use crate::foundation::unwind::catch;
-use crate::report::{Entry, Report, Status, Step};
+use crate::report::{Entry, Status, Step};
 use crate::step::kind::StepKind::{self, AwaitTermination, Drop, Handle, Release, Shutdown};
 
 const SEEDS: u64 = 1_000;
 const ALL: [StepKind; 5] = [Handle, Shutdown, AwaitTermination, Release, Drop];
 
-struct Outcome {
-    scenario: Scenario,
-    report: Report,
-    histories: BTreeMap<String, History>,
-    log: Vec<(Logged, Nanos)>,
-    /// When `close` returned.
-    closed_at: Nanos,
-    short_cuts: usize,
-}
-
-impl Outcome {
-    fn clients(&self) -> impl Iterator<Item = (&str, &Client, &History)> {
-        (self.scenario.clients.iter())
-            .map(|(path, client)| (&**path, client, &self.histories[path]))
-    }
-
-    fn elapsed(&self) -> Nanos {
-        self.report.elapsed().as_nanos() as Nanos
-    }
-
-    fn status(&self, path: &str) -> Status {
-        (self.report.entry(path)).map_or(Status::Completed, Entry::status)
-    }
-
-    /// When it stopped being waited for, if its first failure was to be given up in mid-step.
-    fn given_up_at(&self, path: &str) -> Option<Nanos> {
-        let entry = self.report.entry(path)?;
-        let failure = entry.failures().next()?;
-        // A stuck `handle` has a detail, and no time of its own.
-        let is_timed = failure.cause.status == Status::Abandoned && failure.cause.detail.is_empty();
-        let began = entry.began_at(failure.step).filter(|_| is_timed)?;
-        Some(began + failure.waited)
-    }
-}
-
 fn check(all_conditions: &[Conditions], property: fn(&Outcome)) {
+    for_each_seed(all_conditions, |seed, conditions| {
+        let (scenario, plan) = Scenario::generate(seed, conditions);
+        property(&World::run(scenario, plan, LatePlans::new()));
+    });
+}
+
+fn for_each_seed(all_conditions: &[Conditions], check: impl Fn(u64, Conditions)) {
+    let first = super::seed() * SEEDS;
     for &conditions in all_conditions {
-        for seed in 0..SEEDS {
-            let checked = catch(|| {
-                let (scenario, plan) = Scenario::generate(seed, conditions);
-                property(&World::run(scenario, plan));
-            });
+        for seed in first..first + SEEDS {
+            let checked = catch(|| check(seed, conditions));
             assert!(
                 checked.is_ok(),
-                "with seed {seed} in {conditions:?} conditions"
+                "in teardown {seed} in {conditions:?} conditions"
             );
         }
     }
@@ -357,41 +329,4 @@ fn the_report_tells_the_truth_and_the_counter_agrees() {
         assert_eq!(run.report.is_clean(), counted == 0);
         assert!(!run.report.was_interrupted() || run.scenario.interruption.is_some());
     });
-}
-
-#[test]
-fn the_short_cut_through_a_collection_changes_nothing() {
-    for conditions in [
-        Conditions::Healthy,
-        Conditions::Faulty,
-        Conditions::Arbitrary,
-    ] {
-        let mut short_cuts = 0;
-        for seed in 0..SEEDS {
-            let [short, long] = [true, false].map(|takes_short_cuts| {
-                let (mut scenario, plan) = Scenario::generate(seed, conditions);
-                // There is no short cut past a log that is told of each item.
-                scenario.log_wants_entries = false;
-                scenario.takes_short_cuts = takes_short_cuts;
-                World::run(scenario, plan)
-            });
-            let seen = |run: Outcome| {
-                (
-                    run.closed_at,
-                    run.histories,
-                    run.log,
-                    run.report.to_string(),
-                )
-            };
-            short_cuts += short.short_cuts;
-            assert!(
-                seen(short) == seen(long),
-                "with seed {seed} in {conditions:?} conditions"
-            );
-        }
-        assert!(
-            short_cuts > 1_000,
-            "{short_cuts} in {conditions:?} conditions"
-        );
-    }
 }

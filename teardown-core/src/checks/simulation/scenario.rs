@@ -6,9 +6,10 @@ use std::sync::atomic::AtomicU64;
 
 use fastrand::Rng;
 
-use crate::engine::plan::batch::{Batch, Labels};
 use crate::engine::plan::body::Body;
-use crate::engine::plan::{Content, Member, Plan};
+use crate::engine::plan::clients::ClientList;
+use crate::engine::plan::description::{Description, Kind, Labels};
+use crate::engine::plan::{Member, Plan, Shape};
 use crate::foundation::time::{LONGEST, MICROSECOND, MILLISECOND, Nanos, SECOND};
 use crate::report::Segment;
 use crate::step::kind::{StepKind, StepSet};
@@ -70,20 +71,18 @@ pub(super) struct Scenario {
     pub(super) worker_delay: Nanos,
     /// How long the log takes over an event. `None` never returns.
     pub(super) log_takes: Option<Nanos>,
-    pub(super) log_wants_entries: bool,
-    /// Whether workers go through a collection without a follow-up to each step, where they may.
-    pub(super) takes_short_cuts: bool,
     /// The outermost struct's fields by name, for working out their reserves a second way.
     pub(super) outermost: BTreeMap<String, Field>,
     /// Whether a field has a delay, and no client in it.
     pub(super) has_idle_delay: bool,
     pub(super) counter: Arc<AtomicU64>,
     conditions: Conditions,
-    rng: Rng,
+    pub(super) rng: Rng,
 }
 
 impl Scenario {
-    pub(super) fn generate(seed: u64, conditions: Conditions) -> (Self, Plan) {
+    /// Budgets with no clients yet.
+    pub(super) fn new(seed: u64, conditions: Conditions) -> Self {
         let mut scenario = Self {
             clients: BTreeMap::new(),
             timeout: AMPLE,
@@ -91,8 +90,6 @@ impl Scenario {
             interruption: None,
             worker_delay: 50 * MICROSECOND,
             log_takes: Some(10 * MICROSECOND),
-            log_wants_entries: true,
-            takes_short_cuts: true,
             outermost: BTreeMap::new(),
             has_idle_delay: false,
             counter: Arc::default(),
@@ -110,12 +107,21 @@ impl Scenario {
                 scenario.worker_delay = scenario.some_time();
             }
         }
-        let mut plan = scenario.fields("", 1);
-        let options = plan.options_mut();
-        options.timeout = Some(scenario.timeout);
-        options.release_grace = Some(scenario.grace);
-        options.counter = Some(Arc::clone(&scenario.counter).into());
+        scenario
+    }
+
+    pub(super) fn generate(seed: u64, conditions: Conditions) -> (Self, Plan) {
+        let mut scenario = Self::new(seed, conditions);
+        let plan = scenario.fields("", 1);
+        let plan = scenario.with_budget(plan);
         (scenario, plan)
+    }
+
+    pub(super) fn with_budget(&self, mut plan: Plan) -> Plan {
+        let options = plan.options_mut();
+        options.release_grace = Some(self.grace);
+        options.counter = Some(Arc::clone(&self.counter).into());
+        plan
     }
 
     /// When the deadline is, in the end.
@@ -134,13 +140,16 @@ impl Scenario {
             let segment = Some(Segment::Field(name.into()));
             if self.one_in(6) {
                 self.add_client(path, StepSet::default(), depth, true);
-                children.insert(position, Member::plain(segment, String::new()));
+                children.insert(
+                    position,
+                    Member::new(segment, Plan::unannotated(String::new())),
+                );
                 continue;
             }
-            let plan = if depth < MAX_DEPTH && self.one_in(4) {
+            let mut plan = if depth < MAX_DEPTH && self.one_in(4) {
                 self.fields(&format!("{path}."), depth + 1)
             } else {
-                self.batch(&path, depth)
+                self.list(&path, depth)
             };
             let after: Vec<_> = (annotated.iter().copied())
                 .filter(|_| self.one_in(2))
@@ -150,7 +159,11 @@ impl Scenario {
             }
             let reserve = self.one_in(4).then(|| AMPLE / 20 * self.rng.u64(1..8));
             if depth == 1 {
-                let usual = if needs_reserve(&plan) { AMPLE / 10 } else { 0 };
+                let usual = if needs_reserve(&mut plan) {
+                    AMPLE / 10
+                } else {
+                    0
+                };
                 let after = after.iter().map(|earlier| format!("f{earlier}")).collect();
                 let reserve = reserve.unwrap_or(usual);
                 self.outermost
@@ -164,7 +177,7 @@ impl Scenario {
             children.insert(position, member);
             annotated.push(position);
         }
-        let mut plan = Plan::of_members("", children.into_values().collect());
+        let mut plan = Plan::of_fields("", children.into_values().collect());
         plan.options_mut().reserve = self.any_setting();
         plan
     }
@@ -182,7 +195,7 @@ impl Scenario {
         Some(delay)
     }
 
-    fn batch(&mut self, path: &str, depth: u32) -> Plan {
+    fn list(&mut self, path: &str, depth: u32) -> Plan {
         let [shutdown, wait, release, handle] = [2, 2, 2, 3].map(|odds| self.one_in(odds));
         let steps = StepSet {
             handle: handle && release,
@@ -199,20 +212,17 @@ impl Scenario {
         for item in items.clone() {
             self.add_client(format!("{path}[{item}]"), steps, depth, false);
         }
-        let batch = Batch {
-            labels: Labels::Indexes {
-                first: 0,
-                field: None,
-            },
-            ..Batch::new(
-                steps,
-                items.map(|_| Body::sync(|_| unreachable!("the world plays the bodies"))),
-            )
-        };
-        Plan::of_batch("", batch)
+        let description = Description::new(Kind::Clients, steps, false);
+        list_of(description, Labels::Indexes { first: 0 }, items.len())
     }
 
-    fn add_client(&mut self, path: String, steps: StepSet, depth: u32, is_unannotated: bool) {
+    pub(super) fn add_client(
+        &mut self,
+        path: String,
+        steps: StepSet,
+        depth: u32,
+        is_unannotated: bool,
+    ) {
         let is_faulty = self.conditions > Conditions::Healthy && self.one_in(3);
         let takes = [(); 5].map(|()| match self.rng.u8(0..6) {
             _ if self.conditions == Conditions::Healthy => Some(self.rng.u64(0..10 * MILLISECOND)),
@@ -244,7 +254,7 @@ impl Scenario {
         }
     }
 
-    fn one_in(&mut self, odds: u8) -> bool {
+    pub(super) fn one_in(&mut self, odds: u8) -> bool {
         self.rng.u8(0..odds) == 0
     }
 
@@ -267,9 +277,28 @@ impl Scenario {
     }
 }
 
-fn needs_reserve(plan: &Plan) -> bool {
-    match &plan.content {
-        Content::Members(members) => !members.0.is_empty(),
-        Content::Batch(batch) => batch.steps.has_steps(),
+/// Clients whose code is never run, since the world plays it.
+pub(super) fn list_of(description: Description, labels: Labels, count: usize) -> Plan {
+    let steps = description.steps;
+    let has_release_track = steps.release && steps.has_steps() && !steps.handle;
+    let client = |_| crate::engine::plan::clients::Client {
+        main: played(),
+        release: has_release_track.then(played),
+    };
+    Plan::of_clients(
+        "",
+        ClientList::new(description, labels, (0..count).map(client).collect()),
+    )
+}
+
+pub(super) fn played() -> Body {
+    Body::sync(|_| unreachable!("the world plays the code"))
+}
+
+fn needs_reserve(plan: &mut Plan) -> bool {
+    match &mut plan.shape {
+        Shape::Fields(members) => !members.0.is_empty(),
+        Shape::Clients(list) => list.get_mut().description.steps.has_steps(),
+        _ => unreachable!("there are no others here"),
     }
 }

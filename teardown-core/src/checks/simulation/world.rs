@@ -1,55 +1,33 @@
 //! Plays the clock, the pool, the log and the clients against a teardown's real state.
 
 use std::collections::BTreeMap;
-use std::mem;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
-use super::Outcome;
-use super::scenario::{Client, Scenario};
+use super::outcome::{History, Logged, Outcome};
+use super::scenario::{Client, Scenario, played};
+use crate::engine::cursor::Cursor;
 use crate::engine::events::{Delivery, Sink, TeardownEvent};
+use crate::engine::placed::Site;
 use crate::engine::plan::Plan;
-use crate::engine::run::placed_batch::Scope;
-use crate::engine::run::state::{Setup, State};
-use crate::engine::run::tracks::{Claim, Cursor, Receipt};
-use crate::foundation::time::{Nanos, nanos};
+use crate::engine::run::Run;
+use crate::engine::state::parts::job_queue::Chore;
+use crate::engine::state::parts::jobs::Receipt;
+use crate::engine::state::tracks::{Done, Job};
+use crate::engine::state::update::Setup;
+use crate::engine::state::{Identity, State};
+use crate::engine::tokio::Runtime;
+use crate::foundation::time::Nanos;
 use crate::pool::Request;
 use crate::report::cause::Cause;
-use crate::report::{EntryPath, Report, Status, Summary};
+use crate::report::{EntryPath, Report, Status};
 use crate::schedule::policy::remaining;
 use crate::schedule::{Importance, ROOT, Track};
 use crate::step::kind::StepKind;
 
-/// What one client really went through.
-#[derive(Debug, Default, PartialEq)]
-pub(super) struct History {
-    pub(super) began: Vec<(StepKind, Nanos)>,
-    pub(super) returned: Vec<(StepKind, Nanos)>,
-}
-
-impl History {
-    pub(super) fn times_begun(&self, step: StepKind) -> usize {
-        self.began.iter().filter(|began| began.0 == step).count()
-    }
-
-    pub(super) fn returned_at(&self, step: StepKind) -> Option<Nanos> {
-        let returned = self.returned.iter().find(|returned| returned.0 == step);
-        returned.map(|returned| returned.1)
-    }
-}
-
-#[derive(Debug, PartialEq)]
-pub(super) enum Logged {
-    Started,
-    Warning(String),
-    Entry(String, Status),
-    Finished,
-}
-
 /// Keeps the last event that it took.
 struct Log {
     last: Mutex<Option<Logged>>,
-    wants_entries: bool,
 }
 
 impl Log {
@@ -77,7 +55,7 @@ impl Sink for Log {
     }
 
     fn wants_entries(&self) -> bool {
-        self.wants_entries
+        true
     }
 
     fn wants_progress(&self) -> bool {
@@ -97,84 +75,87 @@ enum Event {
     Arrive(Request),
     Return(Worker, Cursor),
     Deliver(Worker, Delivery),
+    Chore(Worker, Chore),
     Interrupt,
 }
 
+/// By the name of the client that makes each.
+pub(super) type LatePlans = BTreeMap<String, Plan>;
+
 pub(super) struct World<'a> {
     scenario: &'a Scenario,
+    late_plans: LatePlans,
     state: State,
     sink: Arc<Log>,
     events: BTreeMap<(Nanos, usize), Event>,
     events_made: usize,
-    /// What the latest follow-up asked for, and whether the state has had a full update since.
-    alarm: Option<Nanos>,
-    needs_follow_up: bool,
-    short_cuts: usize,
     histories: BTreeMap<String, History>,
     log: Vec<(Logged, Nanos)>,
-    closed_at: Option<Nanos>,
-    report: Option<Report>,
+    closed: Option<(Report, Nanos)>,
 }
 
 impl<'a> World<'a> {
     /// Runs until nothing more can happen, which may be long after the report.
-    pub(super) fn run(scenario: Scenario, plan: Plan) -> Outcome {
-        let mut world = World::new(&scenario, plan);
+    pub(super) fn run(scenario: Scenario, plan: Plan, late_plans: LatePlans) -> Outcome {
+        let mut world = World::new(&scenario, plan, late_plans);
         let mut turns = 0..100_000;
         while let Some(now) = world.follow_up() {
             assert!(turns.next().is_some(), "it never comes to rest");
             let due = world.events.first_entry().filter(|due| due.key().0 <= now);
             let due = due.map(|due| due.remove());
-            world.advance(now, due.as_ref());
+            world.state.advance(now);
             match due {
                 Some(Event::Arrive(request)) => {
                     world.state.worker_arrived(request);
-                    world.claim(request);
+                    world.take_job(request);
                 }
                 Some(Event::Return(worker, cursor)) => world.return_from_step(worker, cursor),
                 Some(Event::Deliver(worker, delivery)) => world.deliver(worker, delivery),
-                Some(Event::Interrupt) => world.state.schedule.interrupt(ROOT),
+                Some(Event::Chore(worker, chore)) => world.do_chore(worker, chore),
+                Some(Event::Interrupt) => world.state.interrupt(ROOT),
                 None => {}
             }
         }
+        let (report, closed_at) = world.closed.expect("`close` would never return");
         Outcome {
-            closed_at: world.closed_at.expect("`close` would never return"),
-            report: world.read_report(),
+            closed_at,
+            report,
             histories: world.histories,
             log: world.log,
-            short_cuts: world.short_cuts,
             scenario,
         }
     }
 
-    fn new(scenario: &'a Scenario, plan: Plan) -> Self {
+    fn new(scenario: &'a Scenario, mut plan: Plan, late_plans: LatePlans) -> Self {
         let sink = Arc::new(Log {
             last: Mutex::default(),
-            wants_entries: scenario.log_wants_entries,
         });
         let setup = Setup {
-            run: Weak::new(),
-            scope: Scope::outermost(EntryPath::root("")),
-            timeout: scenario.timeout,
-            started: Instant::now(),
+            identity: Identity {
+                name: "".into(),
+                started: Instant::now(),
+                timeout: scenario.timeout,
+                timeout_source: None,
+                is_late_plan: false,
+                control: Weak::<Run>::new(),
+            },
+            site: Site::outermost(EntryPath::root("")),
+            runtime: Runtime::current(),
             already_spent: 0,
-            is_late_plan: false,
             sinks: vec![Arc::clone(&sink) as _],
             tokio_clock: None,
         };
+        plan.plan_shared_values(|_| false);
         let mut world = Self {
             scenario,
+            late_plans,
             state: State::start(plan, setup),
             sink,
             events: BTreeMap::new(),
             events_made: 0,
-            alarm: None,
-            needs_follow_up: true,
-            short_cuts: 0,
             histories: BTreeMap::new(),
             log: Vec::new(),
-            closed_at: None,
-            report: None,
+            closed: None,
         };
         world.state.announce(0);
         if let Some(at) = scenario.interruption {
@@ -183,100 +164,74 @@ impl<'a> World<'a> {
         world
     }
 
-    /// Takes the short cut through a collection wherever a worker would.
-    fn advance(&mut self, now: Nanos, due: Option<&Event>) {
-        let is_short_cut = self.scenario.takes_short_cuts
-            && matches!(due, Some(Event::Return(_, cursor))
-                if self.state.advance_within_collection(now, cursor.item));
-        if is_short_cut {
-            self.short_cuts += 1;
-        } else {
-            self.state.advance(now);
-            self.needs_follow_up = true;
-        }
-    }
-
     /// Sends for the workers that are wanted, and says when the next thing happens.
     fn follow_up(&mut self) -> Option<Nanos> {
-        if mem::take(&mut self.needs_follow_up) {
-            let follow_up = self.state.follow_up(0);
-            for (request, count) in follow_up.requests() {
-                let delay = self.scenario.worker_delay;
-                (0..count).for_each(|_| self.after(delay, Event::Arrive(request)));
-            }
-            if follow_up.finishes {
-                self.closed_at = Some(self.now());
-            }
-            self.alarm = follow_up.wake_at;
+        let follow_up = self.state.follow_up();
+        for (request, count) in follow_up.requests {
+            (0..count).for_each(|_| self.after(self.scenario.worker_delay, Event::Arrive(request)));
+        }
+        if let Some(report) = follow_up.report {
+            self.closed = Some((report, self.state.now()));
         }
         let event = self.events.keys().next().map(|key| key.0);
-        self.alarm.into_iter().chain(event).min()
+        follow_up.wake_at.into_iter().chain(event).min()
     }
 
-    /// A lazy report fetches its entries through a `Run`, and there is none here.
-    fn read_report(&mut self) -> Report {
-        let made = self.state.report.clone().expect("it has finished");
-        let unvisited = self.state.unvisited_items();
-        if !unvisited.is_empty() && self.report.is_none() {
-            unvisited
-                .into_iter()
-                .flatten()
-                .for_each(|item| self.state.catch_up(item));
-            let summary = Summary {
-                name: "".into(),
-                elapsed: nanos(made.elapsed()),
-                timeout: nanos(made.timeout()),
-                timeout_source: None,
-                is_clean: made.is_clean(),
-                was_interrupted: made.was_interrupted(),
-            };
-            self.report = Some(Report::new(summary, self.state.take_entries()));
-        }
-        self.report.clone().unwrap_or(made)
-    }
-
-    fn claim(&mut self, request: Request) {
-        while let Some((receipt, claim)) = self.state.claim(request) {
+    fn take_job(&mut self, request: Request) {
+        while let Some((receipt, job)) = self.state.next_job(request) {
             let worker = Worker(request, receipt);
-            match claim {
-                Claim::Track(cursor) => return self.begin_step(worker, cursor),
-                Claim::Deliver(delivery) => {
+            match job {
+                Job::Track(cursor, _) => return self.begin_step(worker, cursor),
+                Job::Deliver(delivery) => {
                     if let Some(takes) = self.scenario.log_takes {
                         self.after(takes, Event::Deliver(worker, *delivery));
                     }
                     return;
                 }
-                Claim::Visit(items) => self.state.continue_visit(items),
-                Claim::Inspect { shows_progress } => self.state.end_inspection(shows_progress),
-                Claim::Retire => {
-                    _ = self.read_report();
-                    self.state.retire();
-                }
-                Claim::Poll(..) => unreachable!("no step here is async"),
+                Job::Chore(chore) => return self.after(0, Event::Chore(worker, chore)),
+                Job::Discard(_) => _ = self.state.record(receipt, Done::Nothing),
+                Job::Poll { .. } => unreachable!("no step here is async"),
             }
-            self.state.job_done(receipt);
         }
     }
 
-    fn deliver(&mut self, Worker(request, receipt): Worker, delivery: Delivery) {
-        let (sink, importance, now) = (delivery.id, delivery.importance, self.now());
+    fn end_job(&mut self, Worker(request, receipt): Worker, done: Done) {
+        self.state.record(receipt, done);
+        self.take_job(request);
+    }
+
+    fn do_chore(&mut self, worker: Worker, chore: Chore) {
+        let is_behind = !matches!(chore, Chore::Inspect { .. }) && self.state.work_off_backlog();
+        match chore {
+            Chore::Retire if is_behind => return self.after(0, Event::Chore(worker, chore)),
+            Chore::Retire => _ = self.state.retire(),
+            Chore::CatchUp | Chore::Inspect { .. } => {}
+        }
+        self.end_job(worker, Done::Nothing);
+    }
+
+    fn deliver(&mut self, worker: Worker, delivery: Delivery) {
+        let (done, now) = (
+            Done::Delivered(delivery.id, delivery.importance),
+            self.state.now(),
+        );
         delivery.deliver();
         let logged = self.sink.last.lock().unwrap().take();
         self.log.extend(logged.map(|logged| (logged, now)));
-        self.state.job_done(receipt);
-        self.state.delivered(sink, importance);
-        self.claim(request);
+        self.end_job(worker, done);
     }
 
     fn begin_step(&mut self, worker: Worker, cursor: Cursor) {
-        let (step, now, client) = (cursor.step, self.now(), self.client(&cursor));
-        self.history(&cursor).began.push((step, now));
-        let takes = match step {
-            StepKind::AwaitTermination if client.uses_remaining => {
-                Some(remaining(cursor.time_left))
+        let (step, now) = (cursor.step, self.state.now());
+        let takes = self.client(&cursor).map_or(Some(0), |(client, history)| {
+            history.began.push((step, now));
+            match step {
+                StepKind::AwaitTermination if client.uses_remaining => {
+                    Some(remaining(cursor.time_left))
+                }
+                _ => client.takes[step as usize],
             }
-            _ => client.takes[step as usize],
-        };
+        });
         if let Some(takes) = takes {
             self.after(takes, Event::Return(worker, cursor));
         }
@@ -284,30 +239,26 @@ impl<'a> World<'a> {
 
     /// Does what the derive's code does between two steps.
     fn return_from_step(&mut self, worker: Worker, mut cursor: Cursor) {
-        let (step, now, client) = (cursor.step, self.now(), self.client(&cursor));
-        self.history(&cursor).returned.push((step, now));
+        let (step, now) = (cursor.step, self.state.now());
+        let Some((client, history)) = self.client(&cursor) else {
+            return self.end_job(worker, Done::Track(cursor));
+        };
+        history.returned.push((step, now));
         if step == StepKind::Handle {
-            self.state.set_handle(&cursor, client.gives_handle);
-            self.needs_follow_up = true;
+            self.state.arm(&cursor, client.gives_handle.then(played));
         }
         if step == StepKind::AwaitTermination && client.says_no {
-            self.state
-                .fail(&mut cursor, Cause::new(Status::Incomplete, ""), true, None);
-            self.needs_follow_up = true;
+            (self.state).fail(&mut cursor, Cause::new(Status::Incomplete, ""), true, None);
+        }
+        if let Some(mut plan) = self.late_plans.remove(&name_of(&cursor)) {
+            plan.plan_shared_values(|record| self.state.knows(record));
+            // One that comes back would run in a teardown of its own.
+            _ = self.state.add_plan(cursor.item, &cursor.placed.site, plan);
+            return self.end_job(worker, Done::Track(cursor));
         }
         match step {
             _ if step == StepKind::Drop || cursor.track == Track::Release => {
-                let next = (worker.1.may_have_next_item && !self.needs_follow_up)
-                    .then(|| self.state.claim_next_item(worker.1, &cursor));
-                self.state.end(&mut cursor);
-                if let Some(item) = next.flatten() {
-                    cursor.item = item;
-                    self.state.begin_track(&mut cursor);
-                    return self.begin_step(worker, cursor);
-                }
-                self.needs_follow_up = true;
-                self.state.job_done(worker.1);
-                return self.claim(worker.0);
+                return self.end_job(worker, Done::Track(cursor));
             }
             StepKind::Handle if client.steps.shutdown => {
                 self.state.move_to(&mut cursor, StepKind::Shutdown)
@@ -315,28 +266,27 @@ impl<'a> World<'a> {
             StepKind::Handle | StepKind::Shutdown if client.steps.wait => {
                 self.state.move_to(&mut cursor, StepKind::AwaitTermination);
             }
-            _ => self.state.end_steps(&mut cursor),
+            _ => _ = self.state.end_steps(&mut cursor),
         }
         self.begin_step(worker, cursor);
     }
 
     fn after(&mut self, delay: Nanos, event: Event) {
         self.events_made += 1;
-        self.events
-            .insert((self.now() + delay, self.events_made), event);
+        (self.events).insert((self.state.now() + delay, self.events_made), event);
     }
 
-    fn now(&self) -> Nanos {
-        self.state.schedule.now()
+    /// `None` for the drop of a clone.
+    fn client(&mut self, cursor: &Cursor) -> Option<(&'a Client, &mut History)> {
+        let clients = &self.scenario.clients;
+        let known = clients.get_key_value(&name_of(cursor));
+        let (name, client) = known.or_else(|| clients.get_key_value(&cursor.path().raw()))?;
+        Some((client, self.histories.entry(name.clone()).or_default()))
     }
+}
 
-    fn client(&self, cursor: &Cursor) -> &'a Client {
-        &self.scenario.clients[&cursor.placed.path(cursor.item).raw()]
-    }
-
-    fn history(&mut self, cursor: &Cursor) -> &mut History {
-        self.histories
-            .entry(cursor.placed.path(cursor.item).raw())
-            .or_default()
-    }
+/// Where values are shared, a client's path is not known in advance, so it has a name of its own.
+fn name_of(cursor: &Cursor) -> String {
+    let path = cursor.path().raw();
+    format!("#{}", path.rsplit('.').next().unwrap_or_default())
 }

@@ -60,7 +60,7 @@ impl LogSink {
             } => {
                 let note = match (is_late, is_left_running) {
                     (true, _) => " (after its give-up)",
-                    (false, true) => " (it runs on; `on_give_up = cancel` would drop it)",
+                    (false, true) => " (it runs on, because of `on_give_up = leave`)",
                     (false, false) => "",
                 };
                 self.write_failure(error, note, parent);

@@ -1,16 +1,16 @@
 //! The one stream of events that a teardown emits, and the sinks that take them.
 //!
-//! A sink is foreign code, and may be slow, get stuck or panic. So each has a [queue](EventQueues)
+//! A sink is foreign code, and may be slow, get stuck or panic. So each has a [queue](Sinks)
 //! of its own, which one worker at a time empties, and the schedule bounds every wait for it.
 
 mod event;
 mod listener;
 mod log;
-mod queue;
+mod sinks;
 mod spans;
 
 pub(crate) use event::{LateEnd, Sink, TeardownEvent};
 pub(crate) use listener::ListenerSink;
 pub(crate) use log::LogSink;
-pub(crate) use queue::{Delivery, EventQueues};
+pub(crate) use sinks::{Delivery, Sinks};
 pub(crate) use spans::{SafeSpan, Subscriber};

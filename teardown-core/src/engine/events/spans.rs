@@ -115,7 +115,6 @@ impl Subscriber {
 
     /// Opens and enters the span for an entry's steps. Without a path it enters the teardown's.
     /// `now`, here and below, is a fresh reading of the time since the teardown's start.
-    #[inline(never)]
     pub(crate) fn open(
         &self,
         now: Nanos,
@@ -189,8 +188,6 @@ impl Subscriber {
         });
     }
 
-    /// Writes the span in place, since moving it out through each catch of a panic is slow.
-    #[inline]
     fn make_span(
         &self,
         made: &mut Option<SafeSpan>,
@@ -214,7 +211,6 @@ impl Subscriber {
         }
     }
 
-    #[inline]
     fn call_if_bearable(&self, began: Nanos, call: impl FnOnce(Option<Arc<Span>>)) {
         let mut state = self.state.lock();
         if state.is_opening || !state.cost.is_bearable(began) {
@@ -240,7 +236,6 @@ impl Subscriber {
         self.finish_call(began, true, call);
     }
 
-    #[inline]
     fn finish_call(&self, began: Nanos, costs_steps: bool, call: impl FnOnce()) {
         contain(call);
         let cost = if costs_steps {
@@ -265,7 +260,6 @@ impl Drop for Subscriber {
 }
 
 /// With tracing's `log` feature, a span that was filtered out is disabled and yet not `is_none`.
-#[inline]
 fn enabled(span: Span) -> Option<Span> {
     (!span.is_disabled()).then_some(span)
 }

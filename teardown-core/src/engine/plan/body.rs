@@ -3,7 +3,7 @@
 use std::future::Future;
 use std::pin::Pin;
 
-use crate::engine::run::StepContext;
+use crate::engine::context::StepContext;
 
 /// The code of an async body.
 pub type BoxFuture<'a> = Pin<Box<dyn Future<Output = ()> + Send + 'a>>;
@@ -27,6 +27,17 @@ impl Body {
         Self::Async(Box::new(body))
     }
 
+    /// Runs a track's code if it is sync, and else makes its future.
+    pub(crate) fn start(self, mut context: StepContext) -> Started {
+        match self.run_if_sync(&mut context) {
+            None => Started::Returned(context),
+            Some(body) => Started::Async(Box::pin(async move {
+                context.guard_async(body).await;
+                context
+            })),
+        }
+    }
+
     /// Runs a sync body, and hands an async one back.
     pub(crate) fn run_if_sync(self, context: &mut StepContext) -> Option<AsyncBody> {
         match self {
@@ -40,10 +51,9 @@ impl Body {
 }
 
 /// The rest of an async track. It never panics, and gives its context back at the end.
-pub(crate) type TrackFuture = Pin<Box<dyn Future<Output = Box<StepContext>> + Send>>;
+pub(crate) type TrackFuture = Pin<Box<dyn Future<Output = StepContext> + Send>>;
 
-/// The context is boxed because it is handed back and forth for every item of a collection.
 pub(crate) enum Started {
-    Returned(Box<StepContext>),
+    Returned(StepContext),
     Async(TrackFuture),
 }

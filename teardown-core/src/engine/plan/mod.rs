@@ -1,29 +1,26 @@
-//! A teardown as described, before it starts: a tree whose leaves are batches of clients.
+//! A teardown as described, before it starts: a tree whose leaves are lists of clients.
 
-pub(crate) mod batch;
 pub(crate) mod body;
-pub(crate) mod client_list;
-mod member;
+pub(crate) mod clients;
+mod constructors;
+pub(crate) mod description;
 pub(crate) mod options;
-mod sequence;
-pub(crate) mod watch;
+mod shared;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, mem};
 
-use batch::{Batch, BatchKind};
-use body::{Body, BoxFuture};
-pub(crate) use member::{Member, Members};
+use clients::ClientList;
 pub use options::{OnGiveUp, Options};
-pub(crate) use sequence::Sequence;
-use watch::Watcher;
 
-use super::run::{StepContext, Subtree};
+use super::record::Record;
+use super::watch::Watcher;
 use crate::foundation::sync::Mutex;
-use crate::report::{Counter, Name};
-use crate::step::kind::{StepKind, StepSet};
-use crate::step::outcome::Outcome;
+use crate::foundation::time::Nanos;
+use crate::report::{Counter, Entry, Name, Segment};
+use crate::step::locations::SourceLocation;
 
 /// A value's teardown, described and not yet started.
 ///
@@ -43,24 +40,75 @@ use crate::step::outcome::Outcome;
 pub struct Plan {
     pub(crate) name: Name,
     pub(crate) settings: Option<Box<Settings>>,
-    pub(crate) content: Content,
+    pub(crate) shape: Shape,
 }
 
 /// What few plans have.
 #[derive(Default)]
 pub(crate) struct Settings {
     pub(crate) options: Options,
-    /// Goes before each of its paths.
-    pub(crate) field: Option<String>,
     pub(crate) watcher: Option<Arc<dyn Watcher>>,
-    pub(crate) subtree: Option<Arc<Subtree>>,
-    /// In a lock only so that the code need not be `Sync`.
-    pub(crate) meanwhile: Mutex<Option<Box<dyn FnOnce() + Send>>>,
+    pub(crate) at_start: Option<Unsynced<Box<dyn FnOnce() + Send>>>,
 }
 
-pub(crate) enum Content {
-    Members(Members),
-    Batch(Box<Batch>),
+/// Keeps a [`Plan`] `Sync` though the code in it is only `Send`. It is never locked.
+pub(crate) type Unsynced<T> = Mutex<T>;
+
+pub(crate) enum Shape {
+    /// The members of a struct, a tuple or a group. Each has its own turn at the workers.
+    Fields(Members),
+    /// The members of a collection, which share one turn and have no order.
+    Items(Members),
+    Clients(Box<Unsynced<ClientList>>),
+    Shared(Box<Unsynced<SharedClone>>),
+    /// Entries that another teardown made.
+    Ended(Vec<Entry>),
+}
+
+/// A plan in its place among its siblings.
+pub(crate) struct Member {
+    /// `None` keeps the parent's path.
+    pub(crate) segment: Option<Segment>,
+    pub(crate) location: Option<SourceLocation>,
+    /// Positions among its siblings. There must be no cycle.
+    pub(crate) after: Cow<'static, [usize]>,
+    pub(crate) settings: Option<Box<MemberSettings>>,
+    pub(crate) plan: Plan,
+}
+
+/// The keys on a field. Its plan's own settings are further in, and so count first.
+#[derive(Default)]
+pub(crate) struct MemberSettings {
+    pub(crate) timeout: Option<Nanos>,
+    pub(crate) delay: Option<Nanos>,
+    pub(crate) reserve: Option<Nanos>,
+    pub(crate) counter: Option<Counter>,
+    pub(crate) on_give_up: Option<OnGiveUp>,
+    pub(crate) is_best_effort: bool,
+}
+
+pub(crate) struct Members(pub(crate) Vec<Member>);
+
+/// One owner's handle to a value whose steps run once, however many owners are torn down.
+pub(crate) struct SharedClone {
+    pub(crate) record: Arc<Record>,
+    /// Dropped on a worker, once the value is closed.
+    pub(crate) value: Box<dyn SharedValue>,
+    /// Made only for the first clone that a teardown finds.
+    pub(crate) steps: Option<Plan>,
+    /// Whether this clone has [claimed](Record::claim) the steps ahead of its turn.
+    pub(crate) has_claimed: bool,
+}
+
+/// What `in_arc` and `SharedTeardown` each supply. Both methods are called with no lock held.
+pub(crate) trait SharedValue: Send {
+    /// The value's steps. The plan may be dropped unrun, so making it must change nothing.
+    fn plan(&self) -> Plan;
+
+    /// A better plan, now that it is certain to run at once, with those options.
+    fn plan_claimed(&self, _: &Options) -> Option<Plan> {
+        None
+    }
 }
 
 impl Plan {
@@ -75,64 +123,12 @@ impl Plan {
         self.options()?.counter.as_ref()
     }
 
-    pub(crate) fn of_members(name: impl Into<Name>, members: Vec<Member>) -> Self {
-        Self::new(name.into(), Content::Members(Members(members)))
-    }
-
-    #[inline]
-    pub(crate) fn of_batch(name: impl Into<Name>, batch: Batch) -> Self {
-        Self::new(name.into(), Content::Batch(Box::new(batch)))
-    }
-
-    pub(crate) fn empty(name: &'static str) -> Self {
-        Self::of_members(name, Vec::new())
-    }
-
-    /// A plan whose one entry reports a mistake that was found while planning.
-    pub(crate) fn failed(name: &'static str, steps: StepSet, outcome: Outcome) -> Self {
-        let report = Body::sync(move |context| context.run(|| Ok(outcome)));
-        Self::of_batch(name, Batch::of_body(steps, report))
-    }
-
-    /// A plan that is made on a worker when its turn comes, by code that calls
-    /// [`StepContext::run_in_place`]. That code has an entry only if it fails or runs out of time.
-    /// It may use the grace, so that the releases in its plan are still waited for.
-    pub(crate) fn deferred(
-        make: impl for<'a> FnOnce(&'a mut StepContext) -> BoxFuture<'a> + Send + 'static,
-    ) -> Self {
-        let batch = Batch {
-            kind: BatchKind::Deferred { uses_grace: true },
-            ..Batch::of_body(StepSet::of(&[StepKind::Shutdown]), Body::of_async(make))
-        };
-        Self::of_batch("", batch)
-    }
-
-    /// Holds no thread while `wait` is pending, and then runs the plan that it gives in its own place.
-    /// If time runs out first, the entry is `Incomplete` with the text of `describe`, which is called
-    /// under the teardown's lock.
-    #[allow(dead_code)]
-    pub(crate) fn after_wait(
-        name: &'static str,
-        describe: impl Fn() -> Option<String> + Send + Sync + 'static,
-        wait: impl Future<Output = Self> + Send + 'static,
-    ) -> Self {
-        let body = Body::of_async(|context| {
-            Box::pin(async {
-                let plan = wait.await;
-                context.run_in_place(plan)
-            })
-        });
-        let batch = Batch {
-            kind: BatchKind::AwaitsLoans(Box::new(describe)),
-            ..Batch::of_body(StepSet::of(&[StepKind::Shutdown]), body)
-        };
-        Self::of_batch(name, batch)
-    }
-
-    /// The plan as the outermost of a teardown that is about to start, with its final options.
-    #[allow(dead_code)]
-    pub(crate) fn into_outermost(self) -> Self {
-        self
+    pub(crate) fn new(name: impl Into<Name>, shape: Shape) -> Self {
+        Self {
+            name: name.into(),
+            settings: None,
+            shape,
+        }
     }
 
     pub(crate) fn options(&self) -> Option<&Options> {
@@ -140,7 +136,7 @@ impl Plan {
     }
 
     pub(crate) fn options_mut(&mut self) -> &mut Options {
-        &mut self.settings_mut().options
+        &mut self.settings.get_or_insert_default().options
     }
 
     pub(crate) fn overridden(mut self, mut options: Options) -> Self {
@@ -152,55 +148,45 @@ impl Plan {
         self
     }
 
-    /// Names the outermost plan as if it were the one field of `owner`.
-    pub(crate) fn into_field_of(mut self, owner: &'static str, field: String) -> Self {
-        self.name = owner.into();
-        self.settings_mut().field = Some(field);
-        self
-    }
-
     pub(crate) fn watched(mut self, watcher: Arc<dyn Watcher>) -> Self {
-        self.settings_mut().watcher = Some(watcher);
+        self.settings.get_or_insert_default().watcher = Some(watcher);
         self
     }
 
-    /// Lets other teardowns wait for this plan's entries, and interrupt it.
-    pub(crate) fn joinable(mut self, subtree: Arc<Subtree>) -> Self {
-        self.settings_mut().subtree = Some(subtree);
-        self
-    }
-
-    /// Runs the code on a worker of its own as soon as the teardown starts, whenever this plan's
-    /// turn is. Nothing waits for it.
-    #[allow(dead_code)]
+    /// Runs the code on a worker of its own as soon as the teardown knows of this plan, whenever the
+    /// plan's turn is. Nothing waits for it.
+    #[cfg(feature = "tokio")]
     pub(crate) fn at_start(mut self, code: impl FnOnce() + Send + 'static) -> Self {
-        self.settings_mut().meanwhile = Mutex::new(Some(Box::new(code)));
+        self.settings.get_or_insert_default().at_start = Some(Mutex::new(Box::new(code)));
         self
     }
+}
 
-    /// Whether a step may need its runtime to be driven.
-    pub(crate) fn has_async_steps(&self) -> bool {
-        match &self.content {
-            Content::Batch(batch) => batch.is_async,
-            Content::Members(members) => members.0.iter().any(|it| it.plan.has_async_steps()),
+impl Member {
+    pub(crate) fn new(segment: Option<Segment>, plan: Plan) -> Self {
+        Self {
+            segment,
+            location: None,
+            after: Cow::Borrowed(&[]),
+            settings: None,
+            plan,
         }
     }
 
-    /// Whether it has nothing to run.
-    pub(crate) fn is_empty(&self) -> bool {
-        self.settings.is_none() && matches!(&self.content, Content::Members(it) if it.0.is_empty())
-    }
-
-    fn settings_mut(&mut self) -> &mut Settings {
+    pub(crate) fn settings_mut(&mut self) -> &mut MemberSettings {
         self.settings.get_or_insert_default()
     }
+}
 
-    #[inline]
-    fn new(name: Name, content: Content) -> Self {
-        Self {
-            name,
-            settings: None,
-            content,
+impl Drop for Members {
+    // In a loop, since groups can be nested deeper than the stack.
+    fn drop(&mut self) {
+        let mut left = mem::take(&mut self.0);
+        left.reverse();
+        while let Some(mut member) = left.pop() {
+            if let Shape::Fields(members) | Shape::Items(members) = &mut member.plan.shape {
+                left.extend(members.0.drain(..).rev());
+            }
         }
     }
 }

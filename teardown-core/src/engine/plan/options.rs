@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use crate::engine::run::Run;
+use crate::engine::control::Control;
 use crate::foundation::time::{Nanos, nanos};
 use crate::report::{Counter, Event};
 
@@ -15,12 +15,12 @@ use crate::report::{Counter, Event};
 #[non_exhaustive]
 pub enum OnGiveUp {
     /// It runs on, and keeps its client, locks and sockets for as long as it does.
-    #[default]
     Leave,
     /// It is dropped on a worker, and then its client is. Fields that come after it wait for that as
     /// they do for a release. The entry is still `Abandoned`, the release still runs once, and a
     /// step that had not begun is polled once first. An async release is dropped at the end of its
     /// grace.
+    #[default]
     Cancel,
 }
 
@@ -118,7 +118,8 @@ impl Options {
     ///
     /// It is called on a worker, and has had the last event before `close` returns. One that blocks
     /// or panics holds up no step, and `close` by at most a second an event, within its bound. It
-    /// has no effect in the options of a [`Guard`](crate::Guard) that is nested in another value.
+    /// has no effect in the options of a [`Guard`](crate::Guard) or a
+    /// [`SharedTeardown`](crate::SharedTeardown) that is nested in another value.
     ///
     /// ```
     /// use teardown_core::progress::Event;
@@ -149,8 +150,8 @@ impl Options {
     ///
     /// Deadlines and the report's times are then in the runtime's time, which does not jump while a
     /// step is at work on a thread. So a blocking step that is stuck, or that waits for a tokio
-    /// timer, stops that clock, and is given up in real time. Without a runtime the report has a
-    /// failed entry that says so.
+    /// timer, stops that clock, and is given up in real time. A teardown that a step or a task starts
+    /// meanwhile follows the same clock. Without a runtime the report has a failed entry that says so.
     ///
     /// ```
     /// use std::time::Duration;
@@ -167,6 +168,25 @@ impl Options {
     pub fn tokio_clock(mut self) -> Self {
         self.follows_tokio_clock = true;
         self
+    }
+
+    /// Only the timeout and the release grace.
+    pub(crate) fn budget(&self) -> Self {
+        Self {
+            timeout: self.timeout,
+            release_grace: self.release_grace,
+            ..Self::new()
+        }
+    }
+
+    /// A copy for the outermost plan, which takes the listeners and hooks along.
+    pub(crate) fn split_off_outer(&mut self) -> Self {
+        let (listeners, on_start) = (std::mem::take(&mut self.listeners), self.on_start.take());
+        Self {
+            listeners,
+            on_start,
+            ..self.clone()
+        }
     }
 
     /// These options, with `fallback` filling in what they leave unset. Both keep their listeners.
@@ -206,7 +226,7 @@ impl fmt::Debug for Listener {
 
 /// Called on the caller, once the teardown has started.
 #[derive(Clone)]
-pub(crate) struct StartHook(pub(crate) Arc<dyn Fn(Weak<Run>) + Send + Sync>);
+pub(crate) struct StartHook(pub(crate) Arc<dyn Fn(Weak<dyn Control>) + Send + Sync>);
 
 impl fmt::Debug for StartHook {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

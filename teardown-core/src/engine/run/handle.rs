@@ -1,18 +1,17 @@
 //! The right to a teardown's report, and the ways to wait for it.
 
-use std::mem;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll};
-use std::time::Instant;
 
-use super::Run;
-use super::state::State;
+use super::teardown::Run;
+use crate::engine::control::Control;
 use crate::engine::events::TeardownEvent;
+use crate::engine::state::State;
 use crate::engine::tokio::{RuntimeProbe, waiting_would_stall};
-use crate::foundation::sync::{MutexGuard, now};
-use crate::foundation::time::instant_at;
+use crate::foundation::sync::now;
 use crate::pool::{Demand, Lane, Request, poll_again_without_clock};
 use crate::report::{Progress, Report};
+use crate::schedule::policy::THREAD_RETRY;
 
 /// A teardown keeps its report for as long as a clone of its handle lives. Stuck steps keep the
 /// [`Run`], and not this.
@@ -23,7 +22,9 @@ struct Owner(Arc<Run>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.0.forget_report();
+        if let Some(report) = self.0.completion.forget().filter(Report::has_client_errors) {
+            self.0.pool.discard(report);
+        }
     }
 }
 
@@ -36,30 +37,19 @@ impl RunHandle {
         &self.0.0
     }
 
-    pub(crate) fn downgrade(&self) -> Weak<Run> {
-        Arc::downgrade(self.run())
+    pub(crate) fn downgrade(&self) -> Weak<dyn Control> {
+        self.run().this.clone()
     }
 
-    #[allow(dead_code)]
+    /// The callback runs on whichever thread finishes the teardown, so it must run no client code.
+    #[cfg(feature = "lifecycle")]
     pub(crate) fn when_finished(&self, callback: impl FnOnce(&Report) + Send + 'static) {
-        let mut state = self.run().state.lock();
-        match final_report(&state) {
-            Some(report) => (drop(state), callback(&report)).1,
-            None => state.when_finished.push(Box::new(callback)),
-        }
+        self.run().completion.when_finished(Box::new(callback));
     }
 
-    #[allow(dead_code)]
-    pub(crate) fn bound(&self) -> Instant {
-        instant_at(self.run().started, self.run().state.lock().schedule.bound())
-    }
-
-    pub(crate) fn started(&self) -> Instant {
-        self.run().started
-    }
-
+    #[cfg(feature = "lifecycle")]
     pub(crate) fn interrupt(&self) {
-        self.run().interrupt();
+        self.run().interrupt(crate::schedule::ROOT);
     }
 
     pub(crate) fn progress(&self) -> Progress {
@@ -68,7 +58,7 @@ impl RunHandle {
 
     pub(crate) fn is_finished(&self) -> bool {
         self.run().update(|_| ());
-        self.run().state.lock().is_finished
+        self.run().completion.report().is_some()
     }
 
     pub(crate) fn has_no_worker(&self) -> bool {
@@ -76,12 +66,18 @@ impl RunHandle {
     }
 
     pub(crate) fn wait(&self) -> Report {
-        self.wait_for(final_report)
+        let run = self.run();
+        if run.update(|state| state.has_async_steps()) {
+            if let Some(probe) = RuntimeProbe::send_to_own() {
+                run.update(|state| state.set_probe_of_caller(probe));
+            }
+        }
+        self.wait_while(|| !run.pool.has_timekeeper())
     }
 
-    /// Waits without taking the report, whose errors this thread might otherwise be the one to drop.
+    /// Waits and leaves the report with this handle, whose drop keeps the report's errors off this thread.
     pub(crate) fn wait_without_report(&self) {
-        self.wait_for(|state| state.is_finished.then_some(()));
+        _ = self.wait();
     }
 
     /// Does the work on this thread, for when there is no other. A stuck step is then not bounded.
@@ -91,81 +87,47 @@ impl RunHandle {
             demand: Demand::ExtraWorker,
             is_late: false,
         };
-        let work = || {
-            self.run().work_through(request, |_| ());
+        _ = self.wait_while(|| {
+            self.run().work_through(request);
             true
-        };
-        self.wait_while(work, |state| state.is_finished.then_some(()));
+        });
     }
 
     /// `slot` is where this future's waker is kept.
     pub(crate) fn poll(&self, slot: &mut Option<usize>, cx: &Context<'_>) -> Poll<Report> {
-        self.run().update(|_| ());
-        let mut waker = cx.waker().clone();
-        let mut state = self.run().state.lock();
-        if let Some(report) = final_report(&state) {
-            return Poll::Ready(report);
+        let completion = &self.run().completion;
+        if completion.report().is_none() {
+            self.run().update(|_| ());
         }
-        if let Some(slot) = *slot {
-            mem::swap(&mut state.wakers[slot], &mut waker);
-        } else {
-            *slot = Some(state.wakers.len());
-            state.wakers.push(waker);
+        let report = completion.report_or_wake(slot, cx.waker().clone());
+        if report.is_none() {
+            poll_again_without_clock(cx);
         }
-        drop(state);
-        poll_again_without_clock(cx);
-        Poll::Pending
+        report.map_or(Poll::Pending, Poll::Ready)
     }
 
     pub(crate) fn waiting_would_stall(&self) -> bool {
-        let has_async_steps = self.run().state.lock().has_async_steps;
-        waiting_would_stall(has_async_steps)
+        waiting_would_stall(self.run().update(|state| state.has_async_steps()))
     }
 
     pub(crate) fn warn_that_guard_did_not_wait(&self) {
-        self.run()
-            .update(|state| state.emit(&TeardownEvent::GuardDidNotWait, None));
-    }
-
-    fn wait_for<T>(&self, result: impl Fn(&State) -> Option<T>) -> T {
-        let run = self.run();
-        if run.state.lock().has_async_steps {
-            if let Some(probe) = RuntimeProbe::send_to_own() {
-                run.state.lock().inspections.probe_of_caller = Some(probe);
-            }
-        }
-        self.wait_while(|| !run.pool.has_timekeeper(), result)
+        (self.run()).update(|state| state.emit(&TeardownEvent::GuardDidNotWait, None));
     }
 
     /// `attend` says whether it must be called again shortly.
-    fn wait_while<T>(&self, attend: impl Fn() -> bool, result: impl Fn(&State) -> Option<T>) -> T {
+    fn wait_while(&self, attend: impl Fn() -> bool) -> Report {
         let run = self.run();
         loop {
-            let retry = attend().then(|| now() + crate::schedule::policy::THREAD_RETRY);
-            let state = self.sleep(run.state.lock(), retry);
-            if let Some(result) = result(&state) {
-                return result;
+            let retry = attend().then(|| now() + THREAD_RETRY);
+            // Waking for the deadline itself is quicker than being woken by the clock thread.
+            let deadline = run
+                .update(State::next_deadline)
+                .map(|at| run.instant_at(at));
+            run.completion
+                .sleep(deadline.into_iter().chain(retry).min());
+            if let Some(report) = run.completion.report() {
+                return report;
             }
-            run.update_locked(state, |_| ());
         }
     }
-
-    /// Returns when the teardown finishes or is due to change, and at `until` if not sooner.
-    fn sleep<'a>(
-        &self,
-        mut state: MutexGuard<'a, State>,
-        until: Option<Instant>,
-    ) -> MutexGuard<'a, State> {
-        if state.is_finished {
-            return state;
-        }
-        // Waking for the deadline itself is quicker than being woken by the clock thread.
-        let run = self.run();
-        let deadline = state.next_deadline().map(|at| instant_at(run.started, at));
-        (run.finished).wait_until_or_notified(state, deadline.into_iter().chain(until).min())
-    }
-}
-
-fn final_report(state: &State) -> Option<Report> {
-    state.report.as_ref().filter(|_| state.is_finished).cloned()
 }

@@ -3,7 +3,7 @@
 use std::future::Future;
 use std::sync::Weak;
 
-use crate::engine::plan::Options;
+use crate::engine::plan::options::Options;
 use crate::foundation::time::Nanos;
 use crate::pool::Alarm;
 
@@ -11,12 +11,16 @@ use crate::pool::Alarm;
 pub(crate) struct Runtime;
 
 impl Runtime {
+    pub(crate) fn has_handle(&self) -> bool {
+        false
+    }
+
     pub(crate) fn current() -> Self {
         Self
     }
 
-    pub(crate) fn overridden(self, _: &mut Options) -> Self {
-        self
+    pub(crate) fn take_from(_: &mut Options) -> Option<Self> {
+        None
     }
 
     pub(crate) fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
@@ -52,7 +56,7 @@ impl RuntimeProbe {
 pub(crate) enum TokioClock {}
 
 impl TokioClock {
-    pub(crate) fn of(_: &Runtime) -> Option<Self> {
+    pub(crate) fn of(_: &Runtime, _: Weak<dyn Alarm>) -> Option<Self> {
         None
     }
 
@@ -64,7 +68,7 @@ impl TokioClock {
         match *self {}
     }
 
-    pub(crate) fn ring_at(&mut self, _: Option<Nanos>, _: Weak<impl Alarm>) {
+    pub(crate) fn ring_at(&mut self, _: Option<Nanos>) {
         match *self {}
     }
 
@@ -72,11 +76,18 @@ impl TokioClock {
         match *self {}
     }
 
-    pub(crate) fn let_run(&mut self) -> Option<Box<dyn Send>> {
+    pub(crate) fn let_run(&mut self) -> Option<Box<dyn FnOnce() + Send>> {
         match *self {}
     }
 }
 
 pub(crate) fn waiting_would_stall(_has_async_steps: bool) -> bool {
     false
+}
+
+pub(crate) async fn timeout_on_its_clock<F: Future>(
+    _: std::time::Duration,
+    future: F,
+) -> Option<F::Output> {
+    Some(future.await)
 }

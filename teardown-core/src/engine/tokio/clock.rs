@@ -17,6 +17,7 @@ use crate::pool::Alarm;
 
 pub(crate) struct TokioClock {
     runtime: Handle,
+    alarm: Weak<dyn Alarm>,
     started: Instant,
     /// How far the teardown is ahead of the runtime, from waits that ran out in real time.
     skipped: Nanos,
@@ -29,9 +30,10 @@ pub(crate) struct TokioClock {
 }
 
 impl TokioClock {
-    pub(crate) fn of(runtime: &Runtime) -> Option<Self> {
+    pub(crate) fn of(runtime: &Runtime, alarm: Weak<dyn Alarm>) -> Option<Self> {
         Some(Self {
             runtime: runtime.handle()?.clone(),
+            alarm,
             started: runtime.enter(Instant::now),
             skipped: 0,
             reading: 0,
@@ -66,7 +68,7 @@ impl TokioClock {
     }
 
     /// Has the runtime ring the alarm when the teardown's time reaches `time`, and at no other.
-    pub(crate) fn ring_at(&mut self, time: Option<Nanos>, alarm: Weak<impl Alarm + 'static>) {
+    pub(crate) fn ring_at(&mut self, time: Option<Nanos>) {
         let time = time.map(|time| time.saturating_sub(self.skipped));
         if let Some((_, timer)) = self.timer.take_if(|timer| Some(timer.0) != time) {
             timer.abort();
@@ -77,6 +79,7 @@ impl TokioClock {
         let Some(at) = self.started.checked_add(Duration::from_nanos(time)) else {
             return;
         };
+        let alarm = self.alarm.clone();
         let timer = self.runtime.spawn(async move {
             sleep_until(at).await;
             if let Some(alarm) = alarm.upgrade() {
@@ -95,8 +98,22 @@ impl TokioClock {
         });
     }
 
-    /// The clock may jump again once the value is dropped.
-    pub(crate) fn let_run(&mut self) -> Option<Box<dyn Send>> {
-        Some(Box::new(self.stopper.take()?))
+    /// Returns the code that lets the clock jump again.
+    ///
+    /// That is done from a task. The runtime's thread may have chosen where to jump before a step set its
+    /// timer, and it chooses anew once it has run a task.
+    pub(crate) fn let_run(&mut self) -> Option<Box<dyn FnOnce() + Send>> {
+        let (stopper, runtime) = (self.stopper.take()?, self.runtime.clone());
+        Some(Box::new(move || {
+            drop(runtime.spawn(async { drop(stopper) }))
+        }))
     }
+}
+
+/// Call it inside a runtime.
+pub(crate) async fn timeout_on_its_clock<F: Future>(
+    time: Duration,
+    future: F,
+) -> Option<F::Output> {
+    tokio::time::timeout(time, future).await.ok()
 }

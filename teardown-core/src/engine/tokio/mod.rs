@@ -5,15 +5,19 @@ mod absent;
 #[cfg(feature = "tokio")]
 mod clock;
 #[cfg(feature = "tokio")]
+pub(crate) mod own_tasks;
+#[cfg(feature = "tokio")]
 mod probe;
 #[cfg(feature = "tokio")]
 mod runtime;
 
 #[cfg(not(feature = "tokio"))]
-pub(crate) use absent::{Runtime, RuntimeProbe, TokioClock, waiting_would_stall};
+pub(crate) use absent::{
+    Runtime, RuntimeProbe, TokioClock, timeout_on_its_clock, waiting_would_stall,
+};
 #[cfg(feature = "tokio")]
 pub(crate) use {
-    clock::TokioClock,
+    clock::{TokioClock, timeout_on_its_clock},
     probe::{RuntimeProbe, waiting_would_stall},
     runtime::Runtime,
 };

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::runtime::{Handle, RuntimeFlavor};
 
+use super::own_tasks::spawn_own;
 use crate::pool::current_worker;
 
 /// A task sent to a runtime. If it has not run, nothing has driven that runtime since.
@@ -16,7 +17,7 @@ impl RuntimeProbe {
         let has_run = Arc::new(AtomicBool::new(false));
         let flag = Arc::clone(&has_run);
         // Relaxed, here and below: the flag guards no other data.
-        runtime.spawn(async move { flag.store(true, Ordering::Relaxed) });
+        spawn_own(runtime, async move { flag.store(true, Ordering::Relaxed) });
         Self(has_run)
     }
 

@@ -7,19 +7,16 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::task::{Poll, Waker};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 
+use super::own_tasks::spawn_own;
 use super::probe::RuntimeProbe;
-use crate::engine::plan::Options;
+use crate::engine::plan::options::Options;
 use crate::foundation::sync::{Condvar, Mutex, now};
-
-/// How long polls that are under way can put off a runtime's shutdown, in all.
-const POLL_PATIENCE: Duration = Duration::from_millis(20);
-/// Waits this close together on one thread belong to the same shutdown.
-const SAME_SHUTDOWN: Duration = Duration::from_millis(500);
+use crate::schedule::policy::{POLL_PATIENCE, SAME_RUNTIME_SHUTDOWN};
 
 #[derive(Clone)]
 pub(crate) struct Runtime(Option<Arc<Watched>>);
@@ -57,8 +54,8 @@ impl Runtime {
         Handle::try_current().map_or(Self(None), Self::of)
     }
 
-    pub(crate) fn overridden(self, options: &mut Options) -> Self {
-        options.runtime.take().map_or(self, Self::of)
+    pub(crate) fn take_from(options: &mut Options) -> Option<Self> {
+        options.runtime.take().map(Self::of)
     }
 
     fn of(handle: Handle) -> Self {
@@ -69,11 +66,14 @@ impl Runtime {
         })))
     }
 
+    pub(crate) fn has_handle(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub(super) fn handle(&self) -> Option<&Handle> {
         Some(&self.0.as_ref()?.handle)
     }
 
-    #[inline]
     pub(crate) fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
         let _entered = self.handle().map(Handle::enter);
         body()
@@ -124,7 +124,6 @@ impl Liveness {
     }
 
     /// Returns whether the runtime has shut down.
-    #[inline]
     fn end_poll(&self) -> bool {
         self.polling.fetch_sub(1, SeqCst);
         let is_gone = self.is_gone.load(SeqCst);
@@ -137,11 +136,10 @@ impl Liveness {
 }
 
 impl Watched {
-    #[inline]
     fn liveness(&self) -> &Liveness {
         self.sentinel.get_or_init(|| {
             let sentinel = Sentinel(Arc::clone(&self.liveness));
-            let task = self.handle.spawn(async move {
+            let task = spawn_own(&self.handle, async move {
                 let _sentinel = sentinel;
                 pending::<()>().await;
             });
@@ -184,7 +182,9 @@ fn end_of_patience() -> Instant {
     thread_local! {
         static LAST: Cell<Option<Instant>> = const { Cell::new(None) };
     }
-    let shared = LAST.get().filter(|&end| now() < end + SAME_SHUTDOWN);
+    let shared = LAST
+        .get()
+        .filter(|&end| now() < end + SAME_RUNTIME_SHUTDOWN);
     let end = shared.unwrap_or_else(|| now() + POLL_PATIENCE);
     LAST.set(Some(end));
     end

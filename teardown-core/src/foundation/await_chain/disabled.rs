@@ -12,16 +12,8 @@ impl AwaitChain {
         Self
     }
 
-    pub(crate) fn record_when_free<R>(
-        &self,
-        waker: &Waker,
-        poll: impl FnOnce(&mut Context<'_>) -> R,
-    ) -> R {
-        poll(&mut Context::from_waker(waker))
-    }
-
     pub(crate) fn record<R>(&self, waker: &Waker, poll: impl FnOnce(&mut Context<'_>) -> R) -> R {
-        self.record_when_free(waker, poll)
+        poll(&mut Context::from_waker(waker))
     }
 
     pub(crate) fn is_empty(&self) -> bool {

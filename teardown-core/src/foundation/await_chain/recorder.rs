@@ -36,14 +36,13 @@ impl AwaitChain {
     ///
     /// The first call has `waker` woken when a backtrace can be captured without waiting. The call
     /// after that keeps where the future stored its waker.
-    #[cfg_attr(not(feature = "tokio"), allow(dead_code))]
-    pub(crate) fn record_when_free<R>(
-        &self,
-        waker: &Waker,
-        poll: impl FnOnce(&mut Context<'_>) -> R,
-    ) -> R {
+    pub(crate) fn record<R>(&self, waker: &Waker, poll: impl FnOnce(&mut Context<'_>) -> R) -> R {
         if self.0.may_capture.swap(false, SeqCst) {
-            return self.record(waker, poll);
+            let (result, leaves) = poll_and_capture(waker, poll);
+            if !leaves.is_empty() {
+                _ = self.0.leaves.set(leaves);
+            }
+            return result;
         }
         let result = poll(&mut Context::from_waker(waker));
         if !self.0.has_asked.swap(true, SeqCst) {
@@ -52,15 +51,6 @@ impl AwaitChain {
                 shared.may_capture.store(true, SeqCst);
                 waker.wake();
             });
-        }
-        result
-    }
-
-    /// Calls `poll` once, and keeps where it stored its waker. Wakes still reach `waker`.
-    pub(crate) fn record<R>(&self, waker: &Waker, poll: impl FnOnce(&mut Context<'_>) -> R) -> R {
-        let (result, leaves) = poll_and_capture(waker, poll);
-        if !leaves.is_empty() {
-            _ = self.0.leaves.set(leaves);
         }
         result
     }

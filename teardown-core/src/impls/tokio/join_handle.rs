@@ -1,19 +1,17 @@
-//! A service may hold thousands of handles, so this plan is built by hand and not from closures.
+//! A service may hold thousands of handles, so a collection of them is one list of clients.
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 
 use tokio::task::{JoinError, JoinHandle};
 
-use super::join::{Joined, Shared, Tasks, read_result, release_step, wait};
+use super::join::{Joined, Shared, Tasks, release_step, wait};
 use crate::api::BoundedTeardown;
-use crate::engine::plan::batch::Batch;
-use crate::engine::plan::body::{Body, Started};
-use crate::engine::plan::client_list::TrackCode;
-use crate::engine::plan::{Plan, Sequence};
-use crate::engine::run::StepContext;
-use crate::foundation::sync::Mutex;
+use crate::engine::plan::Plan;
+use crate::engine::plan::body::Body;
+use crate::engine::plan::clients::{Client, ClientList};
+use crate::engine::plan::description::{Description, Kind, Labels};
 use crate::foundation::unwind::catch;
 use crate::step::kind::{StepKind, StepSet};
 use crate::step::value::StepValue;
@@ -24,73 +22,34 @@ use crate::step::value::StepValue;
 /// Its panic or `Err` is in the report. A task that was already aborted or awaited has completed.
 impl<T: StepValue + Send + 'static> BoundedTeardown for JoinHandle<T> {
     fn into_plan(self) -> Plan {
-        Plan::of_batch("task", batch_of([self]))
+        plan_of("task", Labels::None, [self])
     }
 
     fn __plan_of_items<I: Iterator<Item = Self>>(name: &'static str, items: I) -> Result<Plan, I> {
-        Ok(Sequence::plan_of_batch(name, batch_of(items)))
+        Ok(plan_of(name, Labels::Indexes { first: 0 }, items))
     }
 }
 
-fn batch_of<T: StepValue + Send + 'static>(
+fn plan_of<T: StepValue + Send + 'static>(
+    name: &'static str,
+    labels: Labels,
     handles: impl IntoIterator<Item = JoinHandle<T>>,
-) -> Batch {
+) -> Plan {
     let steps = StepSet::of(&[StepKind::AwaitTermination, StepKind::Release]);
-    Batch {
-        is_async: true,
-        ..Batch::with_code(steps, AwaitTask, handles.into_iter().map(Handle::Whole))
-    }
+    let description = Description::new(Kind::Clients, steps, true);
+    let clients = handles.into_iter().map(client_of).collect();
+    Plan::of_clients(name, ClientList::new(description, labels, clients))
 }
 
-/// Most tasks have ended by their turn, and then need neither a future nor a release.
-enum Handle<T> {
-    Whole(JoinHandle<T>),
-    SharedWithRelease(Arc<Mutex<Shared<JoinHandle<T>>>>),
-}
-
-/// It never runs the release itself. The wait ends only when the task has, which leaves nothing to
+/// Its main track never runs the release. The wait ends only when the task has, which leaves nothing to
 /// abort, or at a give-up, which starts the release on another track.
-struct AwaitTask;
-
-impl<T: StepValue + Send + 'static> TrackCode<Handle<T>> for AwaitTask {
-    fn start(&self, handle: Handle<T>, mut context: Box<StepContext>) -> Started {
-        let shared = match handle {
-            Handle::Whole(mut task) => {
-                match poll_handle(&mut task, &mut Context::from_waker(Waker::noop())) {
-                    Poll::Ready(joined) => {
-                        read_result(joined.result, T::into_outcome, &mut context);
-                        return Started::Returned(context);
-                    }
-                    // It has ended, but this thread has used up its budget of polls with tokio.
-                    Poll::Pending => Shared::new(task),
-                }
-            }
-            Handle::SharedWithRelease(shared) => shared,
-        };
-        Started::Async(Box::pin(async move {
-            context
-                .run_body(|context| Box::pin(wait(shared, T::into_outcome, context)))
-                .await;
-            context
-        }))
-    }
-
-    fn is_same(&self, _: &Self) -> bool {
-        true
-    }
-
-    fn needs_release_made(&self, handle: &Handle<T>) -> bool {
-        matches!(handle, Handle::Whole(task) if !task.is_finished())
-    }
-
-    fn make_release(&self, handle: Handle<T>) -> (Handle<T>, Option<Body>) {
-        let Handle::Whole(task) = handle else {
-            return (handle, None);
-        };
-        let shared = Shared::new(task);
-        let release = release_step(Arc::clone(&shared), T::into_outcome);
-        (Handle::SharedWithRelease(shared), Some(release))
-    }
+fn client_of<T: StepValue + Send + 'static>(handle: JoinHandle<T>) -> Client {
+    let shared = Shared::new(handle);
+    let release = Some(release_step(Arc::clone(&shared), T::into_outcome));
+    let main = Body::of_async(|context| {
+        Box::pin(context.run_body(|context| Box::pin(wait(shared, T::into_outcome, context))))
+    });
+    Client { main, release }
 }
 
 impl<T: Send + 'static> Tasks for JoinHandle<T> {
