@@ -141,7 +141,7 @@ fn axum_with_a_stuck_handler() {
     let mut stack = Stack::start();
     let _request = stack.send("/stuck");
     stack.service.await_line("holding a request");
-    assert_survives(stack, "http", ABANDONED, &["axum", "serve"]);
+    assert_survives(stack, "http", ABANDONED, &["waiting for POST /stuck from"]);
 }
 
 #[test]
@@ -149,5 +149,10 @@ fn axum_with_an_open_event_stream() {
     let mut stack = Stack::start();
     let _stream = stack.send("/endless-events");
     stack.service.await_line("holding a stream");
-    assert_survives(stack, "http", ABANDONED, &["axum", "serve"]);
+    assert_survives(
+        stack,
+        "http",
+        ABANDONED,
+        &["waiting for POST /endless-events from"],
+    );
 }

@@ -17,10 +17,10 @@ mod under_load;
 /// The recipes that are also used without a program around them.
 #[path = "../../src/bin/real-clients/recipes"]
 mod recipes {
+    pub mod actix;
     pub mod blocking_postgres;
     pub mod compute;
     pub mod consumer;
-    pub mod http;
     pub mod journal;
     pub mod plugins;
     pub mod sqlite;

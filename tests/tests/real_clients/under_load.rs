@@ -56,6 +56,10 @@ fn terminate_under_load(mut stack: Stack, frozen: Option<&'static str>) -> Outco
         let request = stack.send("/stuck");
         stack.service.await_line("holding a request");
         stack.freeze(backend);
+        if backend == "postgres" {
+            // The give-up drops the handlers, and with them their connections. This one stays.
+            assert!(stack.send("/clog/postgres").succeeds());
+        }
         request
     });
 
@@ -90,7 +94,7 @@ fn postgres_frozen() {
     let outcome = terminate_under_load(Stack::with_rabbit(), Some("postgres"));
     outcome.assert_blames(&[("http", ABANDONED), ("state.postgres", ABANDONED)]);
     outcome.assert_stuck_at("state.postgres", &["waiting for", "in use"]);
-    outcome.assert_stuck_at("http", &["axum", "serve"]);
+    outcome.assert_stuck_at("http", &["waiting for POST /"]);
 }
 
 /// A handler's blocking call never returns, which would hold up a plain drop of the runtime. It

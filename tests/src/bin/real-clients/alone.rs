@@ -144,8 +144,8 @@ async fn open(name: &str, script: &Script) -> Result<Plan> {
             script.await_signal().await;
             Consuming { reader, consumer }.into_plan()
         }
-        "actix" | "grpc" | "hyper" | "websockets" => {
-            let server = servers::start(name)?;
+        "actix" => {
+            let server = servers::start_actix()?;
             script.await_signal().await;
             servers::SIGNALLED.cancel();
             server

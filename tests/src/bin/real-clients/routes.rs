@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -26,7 +25,6 @@ const OVERFLOW_CHUNK: usize = 512 * 1024;
 #[derive(Clone)]
 pub struct App {
     pub state: Arc<AppState>,
-    pub ready: Arc<AtomicBool>,
     pub channel: Option<lapin::Channel>,
 }
 
@@ -34,7 +32,6 @@ type Answer = Result<(), (StatusCode, String)>;
 
 pub fn router(app: App) -> Router {
     Router::new()
-        .route("/ready", post(ready))
         .route("/write/{backend}/{text}", post(write_now))
         .route("/write-late/{backend}/{text}", post(write_late))
         .route("/clog/{backend}", post(clog))
@@ -85,14 +82,6 @@ impl App {
     }
 }
 
-async fn ready(State(app): State<App>) -> StatusCode {
-    if app.ready.load(SeqCst) {
-        StatusCode::OK
-    } else {
-        StatusCode::SERVICE_UNAVAILABLE
-    }
-}
-
 async fn write_now(
     State(app): State<App>,
     Path((backend, text)): Path<(String, String)>,
@@ -108,7 +97,6 @@ async fn write_late(
 ) -> Answer {
     println!("holding a write to {}", path.0.0);
     stop.stopped().await;
-    assert!(!app.ready.load(SeqCst), "the server stopped while ready");
     tokio::time::sleep(Duration::from_millis(200)).await;
     write_now(app, path).await
 }
@@ -126,7 +114,7 @@ fn endless() -> impl Stream<Item = Result<Event, Infallible>> {
     stream::once(Ok(Event::default().data("hello"))).chain(stream::pending())
 }
 
-/// Keeps its clone of the state for good.
+/// Keeps its clone of the state until it is dropped.
 async fn stuck(_app: State<App>) -> &'static str {
     servers::stuck().await
 }

@@ -1,13 +1,11 @@
 //! Runs the service that holds every client, until SIGTERM.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use teardown_core::lifecycle::Lifecycle;
+use teardown_core::{http::Server, lifecycle::Lifecycle};
 use tokio::net::TcpListener;
 
-use crate::recipes::http;
 use crate::recipes::service::{AppState, Service};
 use crate::routes::{App, router};
 use crate::{announce, connect};
@@ -40,17 +38,15 @@ async fn start() -> Result<Service> {
     });
     let (reader, consumer) = connect::consumer()?;
 
-    let ready = Arc::new(AtomicBool::new(true));
     let app = App {
         state: state.clone(),
-        ready: ready.clone(),
         channel,
     };
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     println!("listening on {}", listener.local_addr()?);
+    let http = Server::builder().readiness("/ready");
     Ok(Service {
-        ready,
-        http: http::serve(listener, router(app)),
+        http: http.spawn(listener, router(app).into_make_service()),
         reader,
         consumer,
         state,

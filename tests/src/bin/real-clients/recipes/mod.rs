@@ -5,11 +5,7 @@
 pub mod actix;
 pub mod blocking_postgres;
 pub mod consumer;
-pub mod grpc;
-pub mod http;
-pub mod hyper;
 pub mod journal;
 pub mod redis;
 pub mod service;
 pub mod telemetry;
-pub mod websockets;

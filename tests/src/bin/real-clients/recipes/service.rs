@@ -1,9 +1,8 @@
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use rdkafka::{consumer::StreamConsumer, producer::FutureProducer};
-use teardown_core::{BoundedTeardown, worker::Task};
+use teardown_core::{BoundedTeardown, http::Server, worker::Task};
 use tracing_appender::non_blocking::WorkerGuard;
 
 use super::redis::quit;
@@ -11,10 +10,8 @@ use super::redis::quit;
 #[derive(BoundedTeardown)]
 #[teardown(timeout = "10s", reserve = "1s", release_grace = "500ms")]
 pub struct Service {
-    #[teardown(shutdown = ready.store(false, SeqCst))]
-    pub ready: Arc<AtomicBool>,
-    #[teardown(after = ready, delay = "1s")]
-    pub http: Task,
+    #[teardown(delay = "1s")]
+    pub http: Server,
     #[teardown]
     pub reader: Task,
     #[teardown(after = reader, shutdown = drop(consumer))]
