@@ -74,3 +74,16 @@ fn without_descriptors_it_still_answers_its_whole_queue_at_the_stop() {
         assert_eq!(caller.answer().status, 200);
     }
 }
+
+#[test]
+fn a_server_that_no_teardown_reached_is_stopped_before_the_exit() {
+    let (mut program, port) = start("dropped");
+    let mut caller = Caller::connect(port.address());
+    caller.request("/sleep/500");
+
+    program.signal(Signal::TERM);
+
+    assert_eq!(caller.answer().status, 200);
+    assert!(program.wait().success(), "{}", program.log());
+    assert!(program.log().contains(&port.address().to_string()));
+}

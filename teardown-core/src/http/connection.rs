@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::io;
+use std::mem;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, Waker};
 
 use hyper::Method;
 use slab::Slab;
@@ -37,8 +38,7 @@ pub(super) struct Activity {
     is_upgraded: bool,
     /// Whether the last write has to wait, so that hyper or TLS still holds some of a response.
     is_write_blocked: bool,
-    /// Whether the kernel was last seen to hold bytes that it has not sent.
-    has_unsent: bool,
+    output: Output,
     /// Whether the [`Socket`](super::socket::Socket) was dropped.
     pub(super) is_released: bool,
     /// The accept, the end of the last response, or the GOAWAY.
@@ -47,6 +47,15 @@ pub(super) struct Activity {
     pub(super) first_byte: Option<Instant>,
     /// Wakes the connection's task.
     pub(super) waker: Option<Waker>,
+}
+
+/// What is known of the bytes that the kernel has taken.
+#[derive(Clone, Copy, PartialEq)]
+enum Output {
+    /// Some were written since the kernel was last asked.
+    Unknown,
+    Unsent,
+    Sent,
 }
 
 /// A request, as the report names it.
@@ -63,7 +72,7 @@ impl Connection {
             last: None,
             is_upgraded: false,
             is_write_blocked: false,
-            has_unsent: false,
+            output: Output::Sent,
             is_released: false,
             idle_since: Instant::now(),
             first_byte: None,
@@ -103,8 +112,12 @@ impl Connection {
 
     /// Returns the request's key.
     pub(super) fn begin_request(&self, method: &Method, path: &str) -> usize {
-        let record = Record::new(method, path);
-        self.activity().requests.insert(record)
+        let mut activity = self.activity();
+        let is_upgraded = activity.is_upgraded;
+        // Its allocation serves again.
+        let last = activity.last.take_if(|_| !is_upgraded);
+        let label = last.map(|last| last.label).unwrap_or_default();
+        activity.requests.insert(Record::new(label, method, path))
     }
 
     pub(super) fn end_request(&self, key: usize) {
@@ -132,24 +145,29 @@ impl Connection {
 
     pub(super) fn note_write(&self, is_blocked: bool) {
         let mut activity = self.activity();
-        if std::mem::replace(&mut activity.is_write_blocked, is_blocked) && !is_blocked {
+        if activity.output == Output::Sent {
+            activity.output = Output::Unknown;
+        }
+        if mem::replace(&mut activity.is_write_blocked, is_blocked) && !is_blocked {
             self.restart_idle_time(activity);
         }
     }
 
     /// Ready once the kernel has sent all that was written. A response ends only then.
     pub(super) fn poll_sent(&self, cx: &mut Context<'_>) -> Poll<()> {
-        if !self.activity().has_served() {
+        let activity = self.activity();
+        if activity.output == Output::Sent || !activity.has_served() {
             return Poll::Ready(());
         }
+        drop(activity);
         let sent = self.stream().poll_sent(cx);
         let mut activity = self.activity();
-        let had_unsent = std::mem::replace(&mut activity.has_unsent, sent.is_pending());
-        ready!(sent);
-        if had_unsent {
+        if sent.is_pending() {
+            activity.output = Output::Unsent;
+        } else if mem::replace(&mut activity.output, Output::Sent) == Output::Unsent {
             self.restart_idle_time(activity);
         }
-        Poll::Ready(())
+        sent
     }
 
     /// The request with that key, as in "GET /orders from 10.0.0.7:51234".
@@ -187,18 +205,17 @@ impl Activity {
     }
 
     pub(super) fn under_way(&self) -> impl Iterator<Item = &Record> {
-        let last_goes_on = self.requests.is_empty() && (!self.is_idle() || self.has_unsent);
+        let has_unsent = self.output == Output::Unsent;
+        let last_goes_on = self.requests.is_empty() && (!self.is_idle() || has_unsent);
         let requests = self.requests.iter().map(|(_, record)| record);
         requests.chain(self.last.as_ref().filter(|_| last_goes_on))
     }
 }
 
 impl Record {
-    fn new(method: &Method, path: &str) -> Self {
-        let method = method.as_str();
-        let length = method.len().min(LONGEST_METHOD) + 1 + path.len().min(LONGEST_PATH);
-        let mut label = String::with_capacity(length);
-        push_shortened(&mut label, method, LONGEST_METHOD);
+    fn new(mut label: String, method: &Method, path: &str) -> Self {
+        label.clear();
+        push_shortened(&mut label, method.as_str(), LONGEST_METHOD);
         label.push(' ');
         push_shortened(&mut label, path, LONGEST_PATH);
         let began = Instant::now();
@@ -207,12 +224,11 @@ impl Record {
 }
 
 fn push_shortened(label: &mut String, text: &str, longest: usize) {
-    let fits = (0..=longest.min(text.len())).rev();
-    let start = fits.filter_map(|end| text.get(..end)).next();
-    label.push_str(start.unwrap_or_default());
-    if text.len() > longest {
-        label.push('…');
+    if text.len() <= longest {
+        return label.push_str(text);
     }
+    label.extend((0..=longest).rev().find_map(|end| text.get(..end)));
+    label.push('…');
 }
 
 pub(super) struct Peer(pub(super) SocketAddr);

@@ -1,7 +1,7 @@
 //! Answers one request, and keeps it counted until the last of its response has left hyper.
 
 use std::io::IoSlice;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -13,7 +13,7 @@ use pin_project_lite::pin_project;
 use super::phase::Phase;
 use super::registry::Registration;
 use super::service::Handler;
-use crate::foundation::unwind::{Panic, catch, catch_async};
+use crate::foundation::unwind::{Panic, catch, catching};
 use crate::step::outcome::BoxError;
 
 /// A request is under way for as long as this exists.
@@ -58,7 +58,7 @@ pub(super) fn answer<H: Handler>(
         let connection = &under_way.registration.connection;
         let mut response = match handler {
             Some(handler) => {
-                let handled = catch_async(handler.handle(request)).await;
+                let handled = catching(pin!(handler.handle(request))).await;
                 (handled.map_err(|panic| under_way.panicked(panic))??).map(Some)
             }
             None => readiness_response(connection.phase.get()),

@@ -23,7 +23,7 @@ use super::service::{Handler, MakeService};
 use super::settings::Settings;
 use super::socket::Socket;
 use crate::foundation::escape::Escaped;
-use crate::foundation::unwind::catch_async;
+use crate::foundation::unwind::catching;
 use crate::step::outcome::BoxError;
 
 pub(super) fn spawn<M: MakeService>(registration: Registration, settings: Arc<Settings>, make: M) {
@@ -51,8 +51,8 @@ struct Task {
 
 impl Task {
     async fn run<M: MakeService>(mut self, make: M) {
-        let work = catch_async(self.unless_cut(make));
-        if let Err(panic) = work.await {
+        let ended = catching(pin!(self.unless_cut(make))).await;
+        if let Err(panic) = ended {
             let peer = Peer(self.connection().peer);
             (self.registry()).note_panic(format_args!("the connection from {peer}"), panic);
         }

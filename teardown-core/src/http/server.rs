@@ -92,8 +92,7 @@ impl Server {
             unowned: Weak::new(),
         };
         let name = local_addr.map_or_else(|| "Unix socket".to_owned(), |it| it.to_string());
-        let unreached = running.clone();
-        let registration = Arc::new(unowned::register(Kind::Server, name, || unreached.plan()));
+        let registration = Arc::new(unowned::register(Kind::Server, name, running.clone()));
         running.unowned = Arc::downgrade(&registration);
         let server = Self {
             running,
@@ -115,7 +114,7 @@ impl Server {
 
 impl BoundedTeardown for Server {
     fn into_plan(self) -> Plan {
-        self.running.plan()
+        self.running.into_plan()
     }
 }
 
@@ -123,8 +122,19 @@ impl HasRole for Server {
     type Role = Work;
 }
 
+impl unowned::Work for Running {
+    /// A server never ends by itself.
+    fn was_cut_short(&self) -> bool {
+        true
+    }
+
+    fn plan(self: Box<Self>) -> Plan {
+        self.into_plan()
+    }
+}
+
 impl Running {
-    fn plan(self) -> Plan {
+    fn into_plan(self) -> Plan {
         let (stopping, waiting, cutting) = (self.clone(), self.clone(), self.clone());
         BoundedShutdown::new("Server")
             .shutdown_with(Body::sync(move |context| stopping.stop(context)))
