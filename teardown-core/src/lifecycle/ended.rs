@@ -3,6 +3,7 @@ use std::sync::Weak;
 use std::{fmt, mem, process};
 
 use super::exit;
+use super::failures::Failure;
 #[cfg(feature = "tokio")]
 use super::file_writes::FileWrites;
 use super::handle::Lifecycle;
@@ -55,13 +56,21 @@ impl Ended {
     /// the file writes that tokio has acknowledged. If time runs out for those, the code is 1.
     ///
     /// No destructors run, so whatever must be flushed belongs in the teardown. Exit handlers run,
-    /// unless a step that was given up is still running and may use what they free.
+    /// unless a step was given up, which may still be using what they free.
     pub fn exit(self) -> ! {
         self.exit_after(|ended, installed| {
             installed.wait_for_others(&ended.tokio);
             #[cfg(feature = "tokio")]
             FileWrites::wait_for_queue(&installed.shutdown, &ended.tokio).wait_for_threads();
         })
+    }
+
+    /// A step that was cancelled counts too, since the task or the blocking job that it was waiting
+    /// for may run on.
+    fn may_have_steps_running(&self) -> bool {
+        let failures = self.lifecycle.shutdown.state().failures.all();
+        let mut reports = (failures.iter().filter_map(Failure::report)).chain([&self.report]);
+        given_up_steps_are_running() || reports.any(Report::was_incomplete)
     }
 
     /// `wait` runs between the report and the exit, if the `Lifecycle` is installed.
@@ -94,7 +103,7 @@ impl Ended {
 
         let signal = shutdown.fatal_signal();
         if let Some(installed) = installed {
-            if signal.is_some() || (!self.report.is_clean() && given_up_steps_are_running()) {
+            if signal.is_some() || self.may_have_steps_running() {
                 // The step may hold the lock of stdout.
                 installed.run_briefly(|| _ = io::stdout().flush());
                 exit::at_once(self.exit_code(), signal);

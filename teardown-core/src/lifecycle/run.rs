@@ -8,10 +8,11 @@ use super::handle::Lifecycle;
 use super::handover::Handover;
 use super::installed::Installed;
 use super::shutdown::Request;
-use super::tokio_context::{TokioContext, blocking_would_stall, is_inside_task};
+use super::tokio_context::{TokioContext, is_inside_task};
 use crate::api::{BoundedTeardown, Teardown};
 use crate::engine::control::Control;
 use crate::engine::run::Run;
+use crate::engine::tokio::waiting_would_stall;
 use crate::report::Report;
 
 impl Lifecycle {
@@ -208,7 +209,7 @@ impl<T: BoundedTeardown + Send + 'static> Drop for AsyncRun<T> {
             return;
         }
         // The other teardowns may have async steps, even though this one has none.
-        let ended = call.close(teardown, !blocking_would_stall());
+        let ended = call.close(teardown, !waiting_would_stall(true));
         if let Some(installed) = ended.lifecycle.installed() {
             // Nobody gets this report, so it is printed like any other.
             installed.print(installed.take_unprinted(&(Weak::<Run>::new() as _)));

@@ -232,9 +232,6 @@ impl Shutdown {
         let options = plan.options_mut();
         options.timeout = Some(budget.timeout);
         options.release_grace = Some(budget.grace);
-        options
-            .on_give_up
-            .get_or_insert(crate::engine::plan::OnGiveUp::Cancel);
         options.stopped_by_signal = request.reason.signal().is_some();
         let state = self.state();
         options.skips_delays |= state.rules.skips_delays();

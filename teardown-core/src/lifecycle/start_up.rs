@@ -18,6 +18,7 @@ use super::run::Call;
 use super::stderr;
 use crate::api::BoundedTeardown;
 use crate::api::guard::rollback::Rollback;
+use crate::engine::tokio::own_tasks::own_task_count;
 use crate::foundation::escape::Escaped;
 use crate::foundation::sync::now;
 use crate::foundation::time::{Nanos, SECOND};
@@ -243,7 +244,8 @@ fn shut_down(runtime: Runtime, ended: &Ended, installed: &Installed) {
 }
 
 fn count_foreign_tasks(runtime: &Handle) -> usize {
-    let count = || (runtime.metrics().num_alive_tasks()).saturating_sub(OwnTask::count());
+    let ours = || OwnTask::count() + own_task_count();
+    let count = || (runtime.metrics().num_alive_tasks()).saturating_sub(ours());
     for _ in 0..COUNT_TRIES {
         if count() == 0 {
             return 0;

@@ -26,13 +26,3 @@ pub(super) fn is_inside_task() -> bool {
     #[cfg(not(feature = "tokio"))]
     false
 }
-
-/// Whether a runtime needs this thread to run its tasks.
-pub(super) fn blocking_would_stall() -> bool {
-    #[cfg(feature = "tokio")]
-    if let Some(runtime) = TokioContext::current().runtime {
-        let flavor = runtime.runtime_flavor();
-        return is_inside_task() || flavor == tokio::runtime::RuntimeFlavor::CurrentThread;
-    }
-    false
-}

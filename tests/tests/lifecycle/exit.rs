@@ -83,12 +83,15 @@ fn a_pending_read_costs_at_most_a_second_and_is_no_failure() {
 
 #[test]
 #[cfg(target_env = "gnu")]
-#[ignore = "the engine and the macro lack their part"]
 fn exit_handlers_run_unless_a_step_that_was_given_up_still_runs() {
     for words in ["", "failing=1", "tokio"] {
         let exit = start(&format!("exit-handler {words}")).terminate();
         exit.assert_printed(&["exit handler"]);
     }
+    // The step is cancelled, and its read goes on, on a thread of tokio's.
+    let exit = start("exit-handler tokio reads-stdin timeout=500").terminate();
+    assert!(!exit.assert_code(1).printed("exit handler"), "{exit:#?}");
+
     let exit = start("exit-handler flushes-after-stuck timeout=1000").terminate();
     exit.assert_code(1).assert_no_watchdog();
     let stdout = exit.stdout.concat();

@@ -92,3 +92,14 @@ fn a_further_sigint_interrupts_the_others_too() {
     let exit = child.exit();
     (exit.assert_closed(1).assert_no_watchdog()).assert_printed(&["released sink"]);
 }
+
+#[test]
+fn a_shared_value_that_fails_as_a_field_is_no_second_teardown() {
+    let exit = start("shared-fails").terminate();
+    let times = exit
+        .assert_closed(1)
+        .stderr
+        .matches("the disk is full")
+        .count();
+    assert_eq!(times, 1, "{exit:#?}");
+}

@@ -24,7 +24,6 @@ fn neither_a_repeated_sigterm_nor_sighup_cuts_the_drain() {
 }
 
 #[test]
-#[ignore = "the engine and the macro lack their part"]
 fn after_an_interruption_a_short_flush_that_had_not_begun_still_happens() {
     let mut child = start("flushes-after-stuck grace=2000");
     child.signal(Signal::TERM);

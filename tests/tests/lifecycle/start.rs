@@ -82,7 +82,6 @@ fn a_short_timeout_shortens_that_second() {
 }
 
 #[test]
-#[ignore = "the engine and the macro lack their part"]
 fn an_interruption_drops_start_at_once() {
     let words = "main then=waits immediate grace=5000 options-timeout=600000";
     let exit = within(Duration::from_millis(900), || {

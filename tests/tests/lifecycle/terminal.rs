@@ -139,7 +139,6 @@ fn elsewhere_there_is_no_live_line() {
 }
 
 #[test]
-#[ignore = "the engine and the macro lack their part"]
 fn ctrl_c_at_the_terminal_skips_a_delay_and_sigint_from_elsewhere_does_not() {
     // The test's patience would run out during this delay.
     let (mut terminal, child) = Terminal::start(80, "takes-terminal delay=200000", |_| ());

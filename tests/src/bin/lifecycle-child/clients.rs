@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{io, thread};
 
-use teardown_core::{BoundedShutdown, BoundedTeardown, Group};
+use teardown_core::{BoundedShutdown, BoundedTeardown, Group, SharedTeardown};
 use teardown_tests::latch::hang;
 use tokio::io::AsyncReadExt;
 
@@ -64,6 +64,10 @@ pub fn service() -> Group {
     if let Some(delay) = millis("delay") {
         let http = client().shutdown(|| println!("closed http"));
         group.add("front", Delayed { http, delay });
+    }
+    if has("shared-fails") {
+        let fail = || Err::<(), _>("the disk is full");
+        group.add("shared", SharedTeardown::new(client().shutdown(fail)));
     }
     if has("telemetry-fails") {
         let exporter = client().shutdown(|| Err::<(), _>("the collector is down"));
