@@ -30,6 +30,8 @@ pub(crate) struct Backlog<T> {
 struct State<T> {
     jobs: VecDeque<T>,
     accepted: usize,
+    /// At least as many as there are workers that sleep and were not woken yet.
+    sleepers: usize,
     is_closed: bool,
 }
 
@@ -45,6 +47,7 @@ impl<T> Backlog<T> {
             state: Mutex::new(State {
                 jobs: VecDeque::new(),
                 accepted: 0,
+                sleepers: 0,
                 is_closed: false,
             }),
             room: Semaphore::new(capacity.min(Semaphore::MAX_PERMITS)),
@@ -77,8 +80,11 @@ impl<T> Backlog<T> {
         }
         state.jobs.push_back(job);
         state.accepted = state.accepted.wrapping_add(1);
-        drop(state);
-        self.changed.notify_one();
+        if state.sleepers > 0 {
+            state.sleepers -= 1;
+            drop(state);
+            self.changed.notify_one();
+        }
         Ok(())
     }
 
@@ -91,7 +97,7 @@ impl<T> Backlog<T> {
             // Enabled before the second look, so that each job that comes later wakes a worker.
             let mut changed = pin!(self.changed.notified());
             changed.as_mut().enable();
-            if let Poll::Ready(job) = self.try_pop() {
+            if let Poll::Ready(job) = self.pop_or(|state| state.sleepers += 1) {
                 return job;
             }
             changed.await;
@@ -99,6 +105,10 @@ impl<T> Backlog<T> {
     }
 
     pub(crate) fn try_pop(&self) -> Poll<Option<T>> {
+        self.pop_or(|state| state.jobs.shrink_to(KEPT_CAPACITY))
+    }
+
+    fn pop_or(&self, if_empty: impl FnOnce(&mut State<T>)) -> Poll<Option<T>> {
         let mut state = self.state.lock();
         match state.jobs.pop_front() {
             Some(job) => {
@@ -108,7 +118,7 @@ impl<T> Backlog<T> {
             }
             None if state.is_closed => Poll::Ready(None),
             None => {
-                state.jobs.shrink_to(KEPT_CAPACITY);
+                if_empty(&mut state);
                 Poll::Pending
             }
         }

@@ -3,19 +3,19 @@
 //! A task is admitted, and the set ends, under one lock. So a task is either refused, or waited for.
 
 use std::collections::HashMap;
-use std::mem;
 use std::panic::Location;
 use std::task::Waker;
 
+use slab::Slab;
+
 use super::failures::Count;
 use crate::foundation::notifier::Notifier;
-use crate::foundation::number_map::NumberMap;
 use crate::foundation::sync::Mutex;
 use crate::foundation::sync::atomic::{AtomicBool, Ordering};
 
 /// A description names this many kinds of task, and counts the rest.
 const MOST_NAMED: usize = 5;
-/// Room for this many tasks is kept however few are alive.
+/// Room for this many tasks is kept when none is alive.
 const KEPT_CAPACITY: usize = 64;
 
 pub(crate) struct LiveTasks {
@@ -29,8 +29,7 @@ pub(crate) struct LiveTasks {
 #[derive(Default)]
 struct State {
     phase: Phase,
-    tasks: NumberMap<u64, Record>,
-    last_id: u64,
+    tasks: Slab<Record>,
     /// How many tasks were dropped before they had finished.
     cut_short: usize,
 }
@@ -66,27 +65,23 @@ impl LiveTasks {
         &self,
         name: String,
         spawned_at: &'static Location<'static>,
-    ) -> Result<u64, String> {
+    ) -> Result<usize, String> {
         let mut state = self.state.lock();
         match state.phase {
             Phase::Open => {}
             Phase::Draining if !state.tasks.is_empty() => {}
             Phase::Draining | Phase::Aborted => return Err(name),
         }
-        state.last_id += 1;
-        let (id, waker) = (state.last_id, None);
-        let record = Record {
+        Ok(state.tasks.insert(Record {
             name,
             spawned_at,
-            waker,
-        };
-        state.tasks.insert(id, record);
-        Ok(id)
+            waker: None,
+        }))
     }
 
     /// Lets [`abort`](Self::abort) wake the task. Check [`is_aborted`](Self::is_aborted) after this.
-    pub(super) fn set_waker(&self, id: u64, waker: Waker) {
-        if let Some(record) = self.state.lock().tasks.get_mut(&id) {
+    pub(super) fn set_waker(&self, id: usize, waker: Waker) {
+        if let Some(record) = self.state.lock().tasks.get_mut(id) {
             record.waker = Some(waker);
         }
     }
@@ -97,22 +92,20 @@ impl LiveTasks {
         self.is_aborted.load(Ordering::Relaxed)
     }
 
-    pub(super) fn name_of(&self, id: u64) -> String {
+    pub(super) fn name_of(&self, id: usize) -> String {
         let state = self.state.lock();
-        (state.tasks.get(&id)).map_or_else(String::new, |record| record.name.clone())
+        (state.tasks.get(id)).map_or_else(String::new, |record| record.name.clone())
     }
 
-    pub(super) fn leave(&self, id: u64, was_cut_short: bool) {
+    pub(super) fn leave(&self, id: usize, was_cut_short: bool) {
         let mut state = self.state.lock();
-        let record = state.tasks.remove(&id);
+        let record = state.tasks.try_remove(id);
         state.cut_short += usize::from(was_cut_short);
-        let left = state.tasks.len();
-        if left == 0 && state.tasks.capacity() > KEPT_CAPACITY {
-            state.tasks.shrink_to(KEPT_CAPACITY);
-        } else if left < state.tasks.capacity() / 64 {
-            state.tasks.shrink_to(KEPT_CAPACITY.max(left * 2));
+        let is_empty = state.tasks.is_empty();
+        if is_empty && state.tasks.capacity() > KEPT_CAPACITY {
+            state.tasks = Slab::new();
         }
-        let has_ended = left == 0 && state.phase != Phase::Open;
+        let has_ended = is_empty && state.phase != Phase::Open;
         drop(state);
         drop(record);
         if has_ended {
@@ -134,8 +127,8 @@ impl LiveTasks {
         state.phase = Phase::Aborted;
         self.is_aborted.store(true, Ordering::Relaxed);
         let description = state.describe();
-        let records = state.tasks.values_mut();
-        let wakers = Vec::from_iter(records.filter_map(|record| mem::take(&mut record.waker)));
+        let records = state.tasks.iter_mut();
+        let wakers = Vec::from_iter(records.filter_map(|(_, record)| record.waker.take()));
         drop(state);
         wakers.into_iter().for_each(Waker::wake);
         description
@@ -163,7 +156,7 @@ impl LiveTasks {
 impl State {
     fn describe(&self) -> Option<String> {
         let mut counts = HashMap::<_, usize>::new();
-        for record in self.tasks.values() {
+        for (_, record) in &self.tasks {
             let key = (record.name.as_str(), record.spawned_at);
             *counts.entry(key).or_default() += 1;
         }

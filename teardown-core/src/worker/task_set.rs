@@ -5,11 +5,13 @@ use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
+use pin_project_lite::pin_project;
+
 use super::failures::Failures;
 use super::live_tasks::LiveTasks;
 use super::stop::Stopped;
 use super::unowned::{OwnTask, Registration};
-use crate::foundation::unwind::{catch, contain};
+use crate::foundation::unwind::catch;
 use crate::step::value::StepValue;
 
 pub(crate) struct TaskSet {
@@ -38,24 +40,33 @@ impl TaskSet {
         work: impl FnOnce() -> F,
     ) -> Result<Admitted<F>, String> {
         // Made first, so that it leaves the set if `work` panics.
-        let mut task = Admitted {
+        let mut membership = Membership {
             id: self.live.admit(name, spawned_at)?,
             set: Arc::clone(self),
-            work: None,
+            has_work_left: false,
             has_set_waker: false,
             _own_task: OwnTask::new(),
         };
-        task.work = Some(Box::pin(work()));
-        Ok(task)
+        let work = Some(work());
+        membership.has_work_left = true;
+        Ok(Admitted { work, membership })
     }
 }
 
-/// A task of a set, which it leaves when it is dropped.
-pub(crate) struct Admitted<F> {
-    id: u64,
+pin_project! {
+    /// A task of a set. Its work is dropped before it leaves, so that whoever waits for the set finds
+    /// what the work held released.
+    pub(crate) struct Admitted<F> {
+        #[pin]
+        work: Option<F>,
+        membership: Membership,
+    }
+}
+
+struct Membership {
+    id: usize,
     set: Arc<TaskSet>,
-    /// `None` once it has finished.
-    work: Option<Pin<Box<F>>>,
+    has_work_left: bool,
     has_set_waker: bool,
     _own_task: OwnTask,
 }
@@ -64,17 +75,18 @@ impl<F: Future<Output: StepValue>> Future for Admitted<F> {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let this = self.get_mut();
-        let live = &this.set.live;
-        let Some(work) = this.work.as_mut().filter(|_| !live.is_aborted()) else {
+        let this = self.project();
+        let (mut work, member) = (this.work, this.membership);
+        let live = &member.set.live;
+        let Some(future) = work.as_mut().as_pin_mut().filter(|_| !live.is_aborted()) else {
             return Poll::Ready(());
         };
         let read = |value: F::Output| Stopped::read_as_done(value.into_outcome());
-        let end = match catch(|| work.as_mut().poll(cx).map(read)) {
-            Ok(Poll::Pending) if this.has_set_waker => return Poll::Pending,
+        let end = match catch(|| future.poll(cx).map(read)) {
+            Ok(Poll::Pending) if member.has_set_waker => return Poll::Pending,
             Ok(Poll::Pending) => {
-                this.has_set_waker = true;
-                live.set_waker(this.id, cx.waker().clone());
+                member.has_set_waker = true;
+                live.set_waker(member.id, cx.waker().clone());
                 return match live.is_aborted() {
                     true => Poll::Ready(()),
                     false => Poll::Pending,
@@ -83,19 +95,16 @@ impl<F: Future<Output: StepValue>> Future for Admitted<F> {
             Ok(Poll::Ready(outcome)) => Ok(outcome),
             Err(panic) => Err(panic),
         };
-        let work = this.work.take();
-        let end = catch(|| drop(work)).and(end);
-        this.set.failures.record(|| live.name_of(this.id), 1, end);
+        member.has_work_left = false;
+        let dropped = catch(|| work.set(None));
+        let end = end.and_then(|outcome| dropped.map(|()| outcome));
+        (member.set.failures).record(|| live.name_of(member.id), 1, end);
         Poll::Ready(())
     }
 }
 
-impl<F> Drop for Admitted<F> {
+impl Drop for Membership {
     fn drop(&mut self) {
-        let unfinished = self.work.take();
-        let was_cut_short = unfinished.is_some();
-        // Before it leaves, so that whoever waits for the set finds what the work held released.
-        contain(|| drop(unfinished));
-        self.set.live.leave(self.id, was_cut_short);
+        self.set.live.leave(self.id, self.has_work_left);
     }
 }

@@ -1,6 +1,9 @@
-//! The reaper, the gate and the timer service, each beside a baseline taken in the same run.
+//! Background work, the reaper, the gate and the timer service, each beside a baseline taken in the
+//! same run.
 //!
-//! `cargo bench -p teardown-tests --bench parts`
+//! `cargo bench -p teardown-tests --bench parts`. Add `-- work` for only the first.
+
+mod work;
 
 use std::hint::black_box;
 use std::thread;
@@ -21,6 +24,11 @@ fn main() {
         "{:<58} {:>10} {:>10} {:>7} {:>5}",
         "medians", "ours", "baseline", "ratio", "bar"
     );
+
+    work::run();
+    if std::env::args().any(|argument| argument == "work") {
+        return;
+    }
 
     let reaper = Reaper::new(1);
     compare(
