@@ -87,3 +87,23 @@ fn size() -> (usize, Option<u16>) {
         false => (width, last_row),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::{BoundedShutdown, BoundedTeardown, Group};
+
+    #[test]
+    fn the_time_is_that_until_the_next_give_up() {
+        let hour = Duration::from_secs(3600);
+        let mut service = Group::new().timeout(10 * hour);
+        let stuck = BoundedShutdown::new("").shutdown_async(std::future::pending::<()>());
+        service.add("jobs", stuck.timeout(hour));
+        let teardown = service.start_teardown();
+        let line = describe(&teardown.progress());
+        teardown.interrupter().interrupt();
+        let (_, rest) = line.split_once("ended, ").unwrap();
+        let seconds: u64 = rest.split_once("s left").unwrap().0.parse().unwrap();
+        assert!((3000..=3600).contains(&seconds), "{line}");
+    }
+}

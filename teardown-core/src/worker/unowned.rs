@@ -4,8 +4,8 @@
 //! The work itself holds its [`Registration`], so nothing is kept for work that has ended. Work
 //! that was cancelled with its runtime leaves only a count, and the name of the first.
 
-// Only the `lifecycle` feature takes the work, and only `tokio` has most kinds of it.
-#![allow(dead_code)]
+// Only the feature `lifecycle` takes the work, and only `http` has every kind of it.
+#![cfg_attr(not(all(feature = "lifecycle", feature = "http")), allow(dead_code))]
 
 use std::collections::BTreeMap;
 use std::mem;

@@ -29,6 +29,7 @@ mod task_set;
 mod tasks;
 mod testing;
 mod timer;
+mod unowned;
 mod waiting;
 mod worker;
 

@@ -214,6 +214,27 @@ async fn a_closure_that_panics_leaves_nothing_to_wait_for() {
     assert_status(&tasks.start_teardown().await, Status::Completed);
 }
 
+#[tokio::test(start_paused = true)]
+async fn remaining_counts_down_to_the_give_up() {
+    let (tasks, seen) = (Tasks::new(), Arc::new(Mutex::new(Vec::new())));
+    let readings = Arc::clone(&seen);
+    let spawned = tasks.spawn("retry", async move |stop| {
+        readings.lock().unwrap().push(stop.remaining());
+        stop.stopped().await;
+        readings.lock().unwrap().push(stop.remaining());
+        sleep(4 * SECOND).await;
+        readings.lock().unwrap().push(stop.remaining());
+    });
+    spawned.unwrap();
+    yield_now().await;
+    assert!(close_on_tokio_clock(10 * SECOND, tasks).await.is_clean());
+    let [None, Some(first), Some(second)] = seen.lock().unwrap()[..] else {
+        panic!("{seen:?}");
+    };
+    assert!((9 * SECOND..=10 * SECOND).contains(&first), "{first:?}");
+    assert_eq!(first - second, 4 * SECOND);
+}
+
 #[test]
 fn every_spawn_that_races_the_stop_is_done_refused_or_counted() {
     let (runtime, mut random) = (Runtime::new().unwrap(), fastrand::Rng::with_seed(7));

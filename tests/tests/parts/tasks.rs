@@ -168,6 +168,23 @@ fn a_task_whose_runtime_has_gone_is_still_read() {
 }
 
 #[test]
+fn a_task_whose_runtime_the_teardown_dropped_under_it_has_failed() {
+    for spawn in WAITING {
+        for is_after_the_runtime in [false, true] {
+            let (runtime, mut service) = (Runtime::new().unwrap(), Group::new());
+            let entered = runtime.enter();
+            let task = spawn(Box::pin(pending()));
+            drop(entered);
+            let runtime = service.add("runtime", runtime);
+            service.add_after("task", task, is_after_the_runtime.then_some(runtime));
+            let report = close_within(LONG, service);
+            let status = report.entry("task").unwrap().status();
+            assert_eq!(status, Status::Failed, "{report}");
+        }
+    }
+}
+
+#[test]
 fn a_tracker_whose_runtime_has_gone_is_empty() {
     let (runtime, tracker) = (Runtime::new().unwrap(), TaskTracker::new());
     let options = Options::new().runtime(runtime.handle().clone());

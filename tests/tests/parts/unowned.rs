@@ -1,0 +1,96 @@
+//! Work that no field owns, under an installed `Lifecycle`.
+
+use std::future::pending;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use teardown_core::lifecycle::Lifecycle;
+use teardown_core::worker::{Queue, Task, Tasks, Worker};
+use teardown_core::{BoundedShutdown, BoundedTeardown};
+use teardown_tests::child::in_child;
+use tokio::runtime::Runtime;
+
+use crate::waiting::*;
+
+/// Whether the process would exit with 0.
+fn run_succeeds(value: impl BoundedTeardown) -> bool {
+    let lifecycle = Lifecycle::install().unwrap();
+    lifecycle.request("a test");
+    lifecycle.run(value).exit_code() == 0
+}
+
+#[test]
+fn what_makes_jobs_is_stopped_before_what_takes_them() {
+    in_child(|| {
+        let runtime = Runtime::new().unwrap();
+        let _entered = runtime.enter();
+        let (buffer, flushed) = (Arc::new(Mutex::new(0)), Tally::default());
+        let (unflushed, count) = (Arc::clone(&buffer), flushed.clone());
+        let flush = async move || _ = count.add(*unflushed.lock().unwrap());
+        drop(Task::every("flush", Duration::MAX, flush));
+        let queue = Queue::builder("queue").spawn(async move |job: usize| {
+            tokio::time::sleep(SHORT / 10).await;
+            *buffer.lock().unwrap() += job;
+        });
+        let (tasks, jobs) = (Tasks::new(), queue.clone());
+        drop(Task::spawn("task", async move |stop| {
+            stop.stopped().await;
+            tasks.spawn("late", async move |_| jobs.send(1).await)
+        }));
+        drop(Worker::spawn("worker", move |stop| {
+            _ = stop.sleep(Duration::MAX);
+            queue.try_send(10)
+        }));
+        assert!(run_succeeds(BoundedShutdown::new("service")));
+        assert_eq!(flushed.get(), 11);
+    });
+}
+
+/// Whether a service succeeds that owns only the runtime, on which `start` was called.
+fn succeeds_with_only_the_runtime_of(start: fn()) -> bool {
+    let runtime = Runtime::new().unwrap();
+    runtime.block_on(async { start() });
+    run_succeeds(runtime)
+}
+
+#[test]
+fn a_dropped_task_that_is_cancelled_with_its_runtime_is_a_failure() {
+    in_child(|| {
+        let start = || drop(Task::spawn("task", |stop| stop.stopped()));
+        assert!(!succeeds_with_only_the_runtime_of(start));
+    });
+}
+
+#[test]
+fn so_is_a_task_of_a_dropped_set() {
+    in_child(|| {
+        let start = || Tasks::new().spawn("task", |stop| stop.stopped()).unwrap();
+        assert!(!succeeds_with_only_the_runtime_of(start));
+    });
+}
+
+#[test]
+fn so_is_a_job_of_a_dropped_queue() {
+    in_child(|| {
+        assert!(!succeeds_with_only_the_runtime_of(|| {
+            let queue = Queue::builder("queue").spawn(|()| pending::<()>());
+            queue.try_send(()).unwrap();
+        }));
+    });
+}
+
+#[test]
+fn work_that_has_finished_or_had_nothing_to_do_is_not() {
+    in_child(|| {
+        assert!(succeeds_with_only_the_runtime_of(|| {
+            let (ended, has_ended) = std::sync::mpsc::channel();
+            let worker = Worker::spawn("worker", move |_| ended.send(())).unwrap();
+            drop((
+                worker,
+                Tasks::new(),
+                Queue::builder("idle").spawn(async |()| ()),
+            ));
+            has_ended.recv().unwrap();
+        }));
+    });
+}
