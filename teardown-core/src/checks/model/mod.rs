@@ -11,6 +11,7 @@ mod reaper;
 mod run;
 mod shared;
 pub(crate) mod sync;
+mod work;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
