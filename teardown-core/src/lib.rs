@@ -33,9 +33,9 @@
 //!
 //! 1. **Bounded.** [`Teardown::close`] returns by the start plus `timeout` plus `release_grace`,
 //!    whatever any step, `Drop`, listener or tracing subscriber does, on any tokio flavour or none.
-//!    It returns as soon as all work has ended. Three things can add to that: the OS's scheduling,
-//!    the code that guarantee 4 leaves on the caller, and giving up tens of thousands of separate
-//!    fields. A process that was frozen across the deadline gets the grace from when it runs again.
+//!    It returns as soon as all work has ended. Only the OS's scheduling and the code that
+//!    guarantee 4 leaves on the caller can add to that. A process that was frozen across the deadline
+//!    gets the grace from when it runs again.
 //! 2. **All start, then all are awaited.** A field with steps waits only for the fields that it is
 //!    ordered after and for its own `delay`, so any number of stuck fields cost one timeout. It may
 //!    also wait up to a tenth of its time for the log to take earlier warnings.

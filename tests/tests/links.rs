@@ -1,4 +1,4 @@
-//! Every relative link in the README, CONTRIBUTING.md and the manual leads somewhere.
+//! Every relative link in the pages at the root and in the manual leads somewhere.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -71,7 +71,7 @@ fn broken_links(page: &Path) -> Vec<String> {
 #[test]
 fn every_link_and_anchor_resolves() {
     let mut pages = manual();
-    pages.extend(["README.md", "CONTRIBUTING.md"].map(|name| root().join(name)));
+    pages.extend(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(|name| root().join(name)));
     let broken: Vec<_> = (pages.iter())
         .map(|page| (page.file_name().unwrap(), broken_links(page)))
         .filter(|(_, links)| !links.is_empty())

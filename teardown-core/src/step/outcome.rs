@@ -58,7 +58,7 @@ impl Outcome {
     }
 
     /// Whether it is [`done`](Self::done), which is right for every step.
-    #[cfg(feature = "tokio")]
+    #[cfg(any(feature = "tokio", all(test, teardown_model)))]
     pub(crate) fn is_done(&self) -> bool {
         matches!(self.0, Value::Answer(true))
     }

@@ -71,8 +71,8 @@ impl LogSink {
                 parent: parent,
                 teardown,
                 "a `Guard` was dropped where waiting would stall a tokio runtime, so its teardown \
-                 goes on in the background and the process's exit may cut it short; \
-                 use `guard.start_teardown().await` to wait for it",
+                 goes on in the background, and the process's exit may cut it short unless a \
+                 `Lifecycle` ends the process; use `guard.start_teardown().await` to wait for it",
             ),
             TeardownEvent::EntryEnded(entry) => {
                 let (path, status, elapsed) = (entry.path(), entry.status(), entry.elapsed());
