@@ -82,7 +82,7 @@ pub fn start_under_pid_1(launcher: &[&str], words: &str) -> Option<Child> {
         .arg("true")
         .output();
     if !trial.is_ok_and(|output| output.status.success()) {
-        eprintln!("skipped: this machine allows no PID namespace");
+        teardown_tests::skip("this machine allows no PID namespace");
         return None;
     }
     let mut child = setup_behind(&[&unshare, launcher].concat(), words).start();

@@ -42,6 +42,8 @@ pub fn rerun_unshared(namespaces: &str, setup: &str, test: &str) {
     if trial.is_ok_and(|trial| trial.status.success()) {
         rerun(&wrapper, &env::current_exe().unwrap(), test);
     } else {
-        eprintln!("{test} was skipped: this machine does not allow `unshare {namespaces}`");
+        teardown_tests::skip(&format!(
+            "this machine does not allow `unshare {namespaces}`"
+        ));
     }
 }

@@ -17,7 +17,7 @@ fn under_systemd(action: &str, words: &str) -> Option<Exit> {
     let script = format!("{SCRIPTS}/systemd.sh");
     let exit = setup_behind(&["sh", &script, action], words).spawn().exit();
     if exit.printed("no namespace") {
-        eprintln!("skipped: this machine allows no cgroup and namespaces for a systemd");
+        teardown_tests::skip("this machine allows no cgroup and namespaces for a systemd");
         return None;
     }
     Some(exit)
