@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use super::clients::Clients;
 use super::expansion::never;
+use super::last_owner::LastOwner;
 use super::listing::Collected;
 use super::pair::{KeyAndValue, Pairs};
 
@@ -24,7 +25,7 @@ pub struct Check<T>(Fallback<T>);
 pub struct Fallback<T>(T);
 
 #[derive(Debug)]
-pub struct Passed<T>(T);
+pub struct Passed<T>(pub(super) T);
 
 impl<T> Deref for Check<T> {
     type Target = Fallback<T>;
@@ -51,6 +52,18 @@ macro_rules! probes {
 }
 
 probes!(is_send: Send, has_items: IntoIterator);
+
+impl<T: LastOwner> Check<T> {
+    pub fn is_arc(self) -> Passed<Option<Arc<T::Content>>> {
+        Passed(self.0.0.into_arc())
+    }
+}
+
+impl<T> Fallback<T> {
+    pub fn is_arc(&self) -> T {
+        never()
+    }
+}
 
 // These look at the `with` field inside, and it is that field's type that a refusal names.
 
@@ -155,7 +168,7 @@ requirements! {
     #[diagnostic::on_unimplemented(
         message = "`{Self}` is not `Send`, but fields are torn down on other threads",
         label = "this cannot move to another thread",
-        note = "mark the field `#[teardown(drop_first)]` to drop it on the caller, or use a `Send` type"
+        note = "use a `Send` type; or, if dropping it is all there is to do, make the attribute `#[teardown(drop_first)]`, which drops it on the caller"
     )]
     SendField;
 
@@ -207,4 +220,19 @@ requirements! {
         note = "remove the `Drop` impl; to run the teardown on drop, hold the value in a `Guard`"
     )]
     WithoutDrop;
+
+    #[diagnostic::on_unimplemented(
+        message = "this `shutdown` gives a `bool`, and nothing would read it",
+        label = "`false` may mean that the client has not finished",
+        note = "if it does, make this step `await_termination`, which reports `false` as incomplete",
+        note = "if it does not, ignore it with `shutdown = {{ ..; }}`"
+    )]
+    ShutdownValue;
+
+    #[diagnostic::on_unimplemented(
+        message = "`last_owner` needs an `Arc<T>` or an `Option` of one, and this is `{Self}`",
+        label = "nothing can be moved out of this once its clones are gone",
+        note = "remove `last_owner`; for a `dyn` in an `Arc`, write steps that close it through a reference"
+    )]
+    LastOwnerField;
 }

@@ -82,7 +82,7 @@ pub fn owned_items<I: IntoIterator<Item: 'static>>(items: I) -> Collected<I::Ite
     message = "`{Self}` has no teardown of its own",
     label = "a field with no steps must implement `BoundedTeardown`",
     note = "give the field steps, as in `#[teardown(shutdown = client.close())]`, with `each = client` for a collection",
-    note = "if dropping it is all there is to do, write `shutdown = drop(client)`",
+    note = "for a join handle with an output of its own, wait for it in `await_termination`; if the type's `Drop` is what closes it, write `shutdown = drop(client)`",
     note = "a type with `#[teardown(in_arc)]` has one only inside its `Arc`"
 )]
 pub trait OwnTeardown: Sized {
@@ -103,7 +103,7 @@ impl<T: BoundedTeardown> OwnTeardown for T {
     message = "`{Self}` has no teardown of its own",
     label = "an `Arc` has one only if its content is `in_arc`",
     note = "derive `BoundedTeardown` for the content with `#[teardown(in_arc)]`, so that its steps run through a reference",
-    note = "or give this field steps, as in `#[teardown(shutdown = client.close())]`; for steps that must own the value, use `SharedTeardown`"
+    note = "or give this field steps, as in `#[teardown(shutdown = client.close())]`, or `last_owner` to close the content once no other clone is left"
 )]
 pub trait OwnArcTeardown: Sized {
     const NESTED: Nested<Self>;

@@ -9,6 +9,9 @@ mod clients;
 mod expansion;
 mod expression;
 mod fields;
+mod last_owner;
+#[expect(missing_docs, reason = "hidden, and each item is a line long")]
+pub mod lints;
 mod listing;
 mod locked;
 pub(crate) mod missing_field;
@@ -31,6 +34,7 @@ pub use check::*;
 pub use clients::{Clients, Keyed};
 pub use expansion::*;
 pub use fields::{Field, Fields, empty, here};
+pub use last_owner::{LastOwner, content, last_owner};
 pub use listing::{Collected, Listing, collect};
 pub use pair::{HeldPanic, KeyAndValue, Pair};
 pub use partial::{debug_parts, present, required, take};

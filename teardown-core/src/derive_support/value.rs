@@ -16,6 +16,7 @@ use std::fmt::{self, Debug, Display};
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::check::Passed;
 use crate::step::outcome::{BoxError, Outcome};
 use crate::step::value::StepValue;
 
@@ -43,6 +44,11 @@ impl<T> Unread<T> {
 
     fn done<const WAIT: bool>(&self) -> Value<(), WAIT, false> {
         self.then(|_| Ok(()))
+    }
+
+    /// For a `shutdown` that no `await_termination` follows. Only a `bool` does not pass.
+    pub fn without_wait(&self) -> Passed<Value<T, false, true>> {
+        Passed(Value::new(self.0.replace(Err(Outcome::done()))))
     }
 
     /// Refuses a value that every `peel` has left unread.
@@ -124,6 +130,10 @@ impl<const WAIT: bool, const OUTERMOST: bool> Value<(), WAIT, OUTERMOST> {
         self.done()
     }
 
+    pub fn without_wait(self) -> Passed<Self> {
+        Passed(self)
+    }
+
     pub fn outcome(&self) -> Result<Outcome, BoxError> {
         let unread: &Unread<()> = self;
         let state = unread.0.replace(Ok(()));
@@ -142,6 +152,10 @@ impl<T, const WAIT: bool, const OUTERMOST: bool>
 impl<const WAIT: bool, const OUTERMOST: bool> Known<bool, WAIT, OUTERMOST> {
     pub fn peel(&self) -> Value<(), WAIT, false> {
         self.then(|answer| Err(Outcome::answer(answer)))
+    }
+
+    pub fn without_wait(&self) -> bool {
+        false
     }
 }
 

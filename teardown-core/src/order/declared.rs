@@ -51,8 +51,8 @@ impl<'a> Declared<'a> {
         }
     }
 
-    pub fn nesting(mut self, order: fn() -> Order) -> Self {
-        self.nested = Some(order);
+    pub fn nesting(mut self, order: impl Into<Option<fn() -> Order>>) -> Self {
+        self.nested = order.into();
         self
     }
 

@@ -5,7 +5,7 @@ use quote::ToTokens;
 use syn::{Generics, WherePredicate};
 
 use crate::errors::Errors;
-use crate::model::{Field, Role, StepKind, Variant};
+use crate::model::{Field, Model, Role, StepKind, Variant};
 use crate::tokens::trees::{contains_word, find_in_code, unraw};
 
 pub(super) fn combination(field: &Field, errors: &mut Errors) {
@@ -95,6 +95,33 @@ pub(super) fn combination(field: &Field, errors: &mut Errors) {
     }
 }
 
+/// Refuses `last_owner` where it could skip steps unseen.
+pub(super) fn last_owner(model: &Model, field: &Field, errors: &mut Errors) {
+    let Some(key) = field.key("last_owner") else {
+        return;
+    };
+    let name = &field.binding;
+    if field.in_arc {
+        errors.add(
+            key,
+            format!("`last_owner` cannot be used with `in_arc`: `{name}` stays in the `Arc`, so its clone is never given up"),
+            "remove `last_owner`, and give the field steps that close it through a reference",
+        );
+    } else if field.role() == Role::Nested
+        && model.has_type_parameter(field)
+        && !field.attrs.incomplete
+    {
+        errors.add(
+            key,
+            format!("`last_owner` cannot tell whether the generic content of `{name}` has a teardown"),
+            format!(
+                "add `via = {name}` to run the content's own, which needs it to be `BoundedTeardown`, \
+                 or give the field steps"
+            ),
+        );
+    }
+}
+
 pub(super) fn names(variant: &Variant, index: usize, errors: &mut Errors) {
     let field = &variant.fields[index];
     if let Some(name) = &field.attrs.name {
@@ -160,7 +187,7 @@ pub(super) fn lifetime(generics: &Generics, field: &Field, errors: &mut Errors) 
     // A nested struct may keep its borrows in `drop_first` fields of its own, and what
     // `<T as Trait<'a>>::Type` stands for need not borrow at all.
     let is_sent = !matches!(field.role(), Role::Nested | Role::DropFirst) && !field.is_marker();
-    if !(is_sent || field.in_arc) || contains_word(&ty, "as") {
+    if !(is_sent || field.is_last_owner() || field.in_arc) || contains_word(&ty, "as") {
         return;
     }
     let borrow = find_in_code(&ty, &|trees, at| match &trees[at..] {

@@ -59,6 +59,9 @@ fn variant(model: &Model, variant: &Variant, errors: &mut Errors) -> Waits {
     for (index, field) in variant.fields.iter().enumerate() {
         let errors_before = errors.count();
         fields::combination(field, errors);
+        if errors.count() == errors_before {
+            fields::last_owner(model, field, errors);
+        }
         if errors.count() > errors_before {
             continue;
         }

@@ -22,7 +22,7 @@ pub(super) fn order(variant: &Variant, index: usize, waits: &mut Waits, errors: 
                     unscheduled(&variant.fields[other], key, reference, errors);
                 } else if let Err(cycle) = waits.declare(later, earlier) {
                     let around = cycle.iter().chain([&earlier]);
-                    let names: Vec<_> = around.map(|&at| label(&variant.fields[at])).collect();
+                    let names: Vec<_> = around.map(|&at| variant.fields[at].label()).collect();
                     errors.add(
                         reference,
                         format!("these fields wait for each other: {}", names.join(" -> ")),
@@ -73,7 +73,7 @@ fn unscheduled(other: &Field, key: &str, reference: &Member, errors: &mut Errors
         (
             "is lent by `with`, so it has no turn of its own",
             format!(
-                "to close it, keep a clone in a field that has {close}, and name that field here"
+                "mark `{name}` `skip`, and name a second field here that holds a clone and has {close}"
             ),
         )
     } else if other.key("skip").is_some() {
@@ -172,13 +172,13 @@ fn alternatives(
     if let Some(renamed) = variant.fields.iter().find(|field| field.name == written) {
         return format!(
             "that is only its name in reports; write `{}`",
-            label(renamed)
+            renamed.label()
         );
     }
     let labels = |fitting: bool| -> Vec<String> {
         let others = variant.fields.iter().enumerate();
         let others = others.filter(|(at, other)| *at != index && fits(other) == fitting);
-        others.map(|(_, other)| label(other)).collect()
+        others.map(|(_, other)| other.label()).collect()
     };
     let (fitting, unfit) = (labels(true), labels(false));
     let needs = match key {
@@ -195,14 +195,5 @@ fn alternatives(
             format!("`{key}` names another field that {needs}, and there is none")
         }
         _ => format!("`{key}` can name {}", suggest::list(&fitting)),
-    }
-}
-
-/// How the user would write the field in `after`.
-fn label(field: &Field) -> String {
-    if field.binding_text == field.name {
-        field.name.clone()
-    } else {
-        field.member_text.clone()
     }
 }

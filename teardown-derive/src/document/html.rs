@@ -87,7 +87,11 @@ fn cells(rows: &[Row], row: &Row) -> [String; 5] {
             String::new(),
         ),
         Turn::Stage(number) => {
-            let action = row.is_nested.then_some("its own teardown");
+            let action = match row.keys.iter().any(|(key, _)| key == "last_owner") {
+                true => "its content's teardown, or else its drop",
+                false => "its own teardown",
+            };
+            let action = row.is_nested.then_some(action);
             (number.to_string(), action, after.join(", "))
         }
         Turn::Last => ("last".to_owned(), Some("dropped"), "every stage".to_owned()),

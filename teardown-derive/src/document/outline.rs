@@ -96,7 +96,7 @@ fn table(variant: &Variant, waits: &Waits, settings: &dyn Fn(&[Setting]) -> Keys
 }
 
 fn keys(field: &Field) -> Keys {
-    let flags = ["skip", "last"].into_iter();
+    let flags = ["skip", "last", "last_owner", "best_effort"].into_iter();
     let mut keys = Keys::from_iter(flags.filter(|key| field.key(key).is_some()).map(flag));
     keys.extend(names("beside", field.attrs.beside.iter().flatten()));
     if let Some(each) = &field.attrs.each {

@@ -55,13 +55,17 @@ fn of_field(target: &Target, field: &Field) -> Vec<TokenStream> {
         return Vec::new();
     }
 
-    let ty = target.adopt(&field.source.ty);
-    let is_shared = field.in_arc || (field.is_shared() && field.attrs.each.is_none());
+    let mut ty = target.adopt(&field.source.ty);
+    if field.is_last_owner() {
+        ty = quote!(<#ty as #krate::__private::LastOwner>::Content);
+    }
+    let is_shared =
+        field.in_arc || field.is_last_owner() || (field.is_shared() && field.attrs.each.is_none());
     let bound = match field.role() {
         Role::DropFirst => return Vec::new(),
         Role::Dropped => sendable(field.is_lent || field.in_arc),
         // Requiring the trait of a type that contains this one would be a proof without end.
-        Role::Nested if is_recursive => sendable(field.in_arc),
+        Role::Nested if is_recursive || field.is_last_owner() => sendable(is_shared),
         Role::Nested if field.in_arc => quote!(#krate::__private::ArcFieldTeardown),
         Role::Nested => quote!(#krate::BoundedTeardown),
         Role::Steps | Role::Via => sendable(is_shared),

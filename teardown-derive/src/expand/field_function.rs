@@ -6,7 +6,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::require::{SEND_FIELD, lendable};
+use super::require::{SEND_FIELD, as_last_owner, lendable};
 use super::spans::{allowed_lints, local};
 use super::steps;
 use super::target::{Target, allowed_on, value};
@@ -62,9 +62,13 @@ fn definition(target: &Target, variant: &Variant, number: usize, index: usize) -
     let ty = target.adopt(&field.source.ty);
     let (ty, checked) = match field.in_arc {
         true => (quote!(#krate::__private::ArcField<#ty>), quote!(#own)),
+        false if field.is_last_owner() => (ty, quote!(#own)),
         false => (ty, SEND_FIELD.of(&own, &field.source.ty)),
     };
-    let plan = steps::plan(target, variant, field, checked, quote!((#(#loans,)*)));
+    let mut plan = steps::plan(target, variant, field, checked, quote!((#(#loans,)*)));
+    if field.is_last_owner() {
+        plan = as_last_owner(&own, &field.source.ty, plan);
+    }
 
     let mut allowed = allowed_on(variant);
     for named in [index].into_iter().chain(variant.lent_to(field)) {

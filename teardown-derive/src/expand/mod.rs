@@ -3,6 +3,7 @@
 mod bounds;
 mod budget;
 mod field_function;
+mod lints;
 mod order;
 mod partial;
 mod plan;
@@ -24,6 +25,7 @@ use crate::model::{Model, Waits};
 
 pub(crate) fn implementation(model: &Model, waits: &[Waits]) -> TokenStream {
     let mut output = impls(&Target::whole(model), waits);
+    output.extend(lints::checks(&Target::whole(model), waits));
     if let Some(twin) = Target::twin(model) {
         output.extend(partial::definition(&twin));
         output.extend(impls(&twin, waits));
@@ -67,7 +69,8 @@ fn impls(target: &Target, waits: &[Waits]) -> TokenStream {
         let header = target.header(None, &bounds);
         quote!(#[doc(hidden)] #header { #functions })
     });
-    quote!(#[doc = #docs] #implementation #functions)
+    let role = lints::role(target);
+    quote!(#[doc = #docs] #implementation #functions #role)
 }
 
 fn stub_impl(target: &Target) -> TokenStream {

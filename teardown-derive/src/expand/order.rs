@@ -50,7 +50,12 @@ fn field(target: &Target, variant: &Variant, row: &Row) -> TokenStream {
     };
     let keys = pairs(&row.keys);
     let nested = row.is_nested.then(|| {
-        let nested = target.nested(&variant.fields[row.field]);
+        let field = &variant.fields[row.field];
+        if field.is_last_owner() {
+            let ty = target.adopt(&field.source.ty);
+            return quote!(.nesting(__teardown::lints::probe::<#ty>().content_order()));
+        }
+        let nested = target.nested(field);
         quote!(.nesting(#nested.order()))
     });
     let unnamed = variant.keeps_path().then(|| quote!(.keeping_path()));

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::field_function;
-use super::require::{SEND_FIELD, WITHOUT_DROP, lendable};
+use super::require::{SEND_FIELD, WITHOUT_DROP, as_last_owner, lendable};
 use super::settings::{self, Settings};
 use super::spans::{allowed_lints, local, location, start_of};
 use super::target::{Target, allowed_on, member, pattern, value, variant_path};
@@ -86,6 +86,7 @@ impl Writer<'_> {
             if after.len() > 0 {
                 setters.extend(quote!(.after(&[#(#after),*])));
             }
+            setters.extend(field.key("best_effort").map(|_| quote!(.best_effort())));
             let call = self.handover(index, setters);
             handovers.extend(quote!(#allowed let #fields = #fields.#call;));
         }
@@ -173,6 +174,10 @@ impl Writer<'_> {
                     (false, false) => checked,
                 };
                 return quote!(plain_at(#name, #location, #value));
+            }
+            Role::Nested if field.is_last_owner() => {
+                let plan = quote!(__teardown::content(&#value).plan(#value));
+                as_last_owner(&value, &field.source.ty, plan)
             }
             Role::Nested => {
                 let nested = target.nested(field);

@@ -1,7 +1,7 @@
 //! Passes a value through one of the runtime's compile-time checks.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 
 use super::spans::call_at;
 use crate::tokens::trees::ends;
@@ -17,12 +17,19 @@ pub(super) const SHARED_FIELD: Requirement = Requirement("are_sync", "SharedFiel
 pub(super) const COLLECTION: Requirement = Requirement("has_items", "Collection");
 pub(super) const KEY_AND_ITEM: Requirement = Requirement("has_keys", "KeyAndItem");
 pub(super) const WITHOUT_DROP: Requirement = Requirement("has_no_drop", "WithoutDrop");
+const LAST_OWNER: Requirement = Requirement("is_arc", "LastOwnerField");
 const SEND_LOAN: Requirement = Requirement("holds_send", "SendField");
 const SHARED_LOAN: Requirement = Requirement("holds_sync", "LentField");
 
 /// `loan` again, if the `with` field of type `ty` that it holds can be read from any thread.
 pub(super) fn lendable(loan: TokenStream, ty: &syn::Type) -> TokenStream {
     SHARED_LOAN.of(SEND_LOAN.of(loan, ty), ty)
+}
+
+/// The plan of a `last_owner` field of type `ty`. `plan` finds the content in the field's variable.
+pub(super) fn as_last_owner(field: &Ident, ty: &syn::Type, plan: TokenStream) -> TokenStream {
+    let arc = LAST_OWNER.of(SEND_FIELD.of(field, ty), ty);
+    quote!(__teardown::last_owner(#arc, move |#field| #plan))
 }
 
 impl Requirement {

@@ -292,7 +292,9 @@ impl Writer<'_> {
 
     fn step(&self, step: &Step, expression: TokenStream, owner: Option<&Ident>) -> TokenStream {
         let (context, kind) = (&self.context, step_kind(step.kind));
-        let run = self.evaluate(step, expression, owner, &|value| read(step, value));
+        let run = self.evaluate(step, expression, owner, &|value| {
+            read(self.field, step, value)
+        });
         quote!(if #context.begin(#kind) { #run; })
     }
 
@@ -383,13 +385,17 @@ impl Writer<'_> {
 }
 
 /// Reads a step's value by the runtime's table, one layer a call.
-fn read(step: &Step, value: TokenStream) -> TokenStream {
+fn read(field: &Field, step: &Step, value: TokenStream) -> TokenStream {
     let reader = match step.kind {
         StepKind::AwaitTermination => "read_wait",
         _ => "read",
     };
-    let (_, end) = ends(&step.tokens);
-    let value = call_at(&step.tokens, reader, value);
+    let (start, end) = ends(&step.tokens);
+    let mut value = call_at(&step.tokens, reader, value);
+    if step.kind == StepKind::Shutdown && !field.has(StepKind::AwaitTermination) {
+        let check = quote_spanned!(start=> __teardown::ShutdownValue);
+        value = quote_spanned!(end=> #check::pass(#value.without_wait()));
+    }
     if editor::is_half_typed(&step.tokens) {
         return quote!(#value; __teardown::never());
     }

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::Member;
+use syn::{GenericParam, Member};
 
 use super::spans::{allowed_lints, generated, local};
 use crate::model::{Field, Model, Setting, SettingValue, Variant};
@@ -48,8 +48,21 @@ impl<'a> Target<'a> {
 
     /// Everything of an impl that comes before its braces.
     pub(super) fn header(&self, implemented: Option<TokenStream>, bounds: &Bounds) -> TokenStream {
+        self.header_with(None, implemented, bounds)
+    }
+
+    /// The same, for an impl with one more parameter than the type has.
+    pub(super) fn header_with(
+        &self,
+        parameter: Option<GenericParam>,
+        implemented: Option<TokenStream>,
+        bounds: &Bounds,
+    ) -> TokenStream {
         let input = self.model.input;
-        let (parameters, arguments, declared) = input.generics.split_for_impl();
+        let (_, arguments, declared) = input.generics.split_for_impl();
+        let mut generics = input.generics.clone();
+        generics.params.extend(parameter);
+        let (parameters, ..) = generics.split_for_impl();
         let declared = declared.iter().flat_map(|clause| &clause.predicates);
         let mut predicates: Vec<_> = declared.map(|bound| self.adopt(bound)).collect();
         predicates.extend_from_slice(&bounds.predicates);

@@ -6,6 +6,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use syn::{LitStr, Member, Type};
 
 use crate::tokens::awaits::awaits;
+use crate::tokens::idioms;
 use crate::tokens::trees::unraw;
 
 pub(crate) struct Field<'a> {
@@ -130,6 +131,37 @@ impl Field<'_> {
 
     pub(crate) fn has(&self, kind: StepKind) -> bool {
         self.attrs.steps.iter().any(|step| step.kind == kind)
+    }
+
+    pub(crate) fn is_last_owner(&self) -> bool {
+        self.key("last_owner").is_some()
+    }
+
+    /// Whether its only step is `drop(client)`.
+    pub(crate) fn is_only_dropped(&self) -> bool {
+        let dropped = self.only_step().and_then(idioms::dropped);
+        dropped.is_some_and(|name| name == unraw(self.client()))
+    }
+
+    /// Whether its only step is `()`, which lets go of it on purpose.
+    pub(crate) fn is_detached(&self) -> bool {
+        self.only_step().is_some_and(idioms::is_unit)
+    }
+
+    fn only_step(&self) -> Option<&TokenStream> {
+        match &self.attrs.steps[..] {
+            [only] if self.role() == Role::Steps => Some(&only.tokens),
+            _ => None,
+        }
+    }
+
+    /// How the user would write the field in `after`.
+    pub(crate) fn label(&self) -> String {
+        match &self.member {
+            Member::Named(ident) => ident.to_string(),
+            Member::Unnamed(_) if self.binding_text == self.name => self.binding.to_string(),
+            Member::Unnamed(_) => self.member_text.clone(),
+        }
     }
 
     pub(crate) fn is_release_only(&self) -> bool {

@@ -1,9 +1,11 @@
 //! The type that the derive is on.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::{Data, DeriveInput, LitStr, Member};
 
 use super::field::{Field, Setting, spelling};
+use crate::tokens::trees::{contains_word, find, is_macro_call, is_word, unraw};
 
 pub(crate) struct Model<'a> {
     pub input: &'a DeriveInput,
@@ -32,6 +34,28 @@ pub(crate) struct Variant<'a> {
 impl Model<'_> {
     pub(crate) fn is_enum(&self) -> bool {
         matches!(self.input.data, Data::Enum(_))
+    }
+
+    /// Whether the field's type may depend on a generic parameter. A macro could expand to one.
+    pub(crate) fn is_generic(&self, field: &Field) -> bool {
+        let generics = &self.input.generics;
+        let lifetimes = generics.lifetimes().map(|it| &it.lifetime.ident);
+        let constants = generics.const_params().map(|it| &it.ident);
+        let is_opaque = |trees: &[TokenTree], at: usize| {
+            (is_macro_call(trees, at) || is_word(trees.get(at), "Self")).then_some(())
+        };
+        let ty = field.source.ty.to_token_stream();
+        self.has_type_parameter(field)
+            || lifetimes
+                .chain(constants)
+                .any(|name| contains_word(&ty, &unraw(name)))
+            || (!generics.params.is_empty() && find(&ty, &is_opaque).is_some())
+    }
+
+    /// Whether the field's type names one of the type parameters.
+    pub(crate) fn has_type_parameter(&self, field: &Field) -> bool {
+        let mut parameters = self.input.generics.type_params();
+        parameters.any(|it| contains_word(&field.source.ty.to_token_stream(), &unraw(&it.ident)))
     }
 }
 

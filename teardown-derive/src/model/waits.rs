@@ -71,7 +71,22 @@ impl Waits {
         &self.earlier[field]
     }
 
-    /// The same, less the implied ones that another of them already waits for.
+    /// For each field, whether it is `field` itself, is beside it, or is ordered against it, even
+    /// indirectly.
+    pub(crate) fn settled_with(&self, field: usize) -> Vec<bool> {
+        let (earlier, later) = (
+            search(&self.earlier, &[field]),
+            search(&self.later, &[field]),
+        );
+        let is_ordered = |(earlier, later): (Option<_>, _)| earlier.or(later).is_some();
+        let mut settled = Vec::from_iter(earlier.into_iter().zip(later).map(is_ordered));
+        for &other in self.beside[field].iter().chain([&field]) {
+            settled[other] = true;
+        }
+        settled
+    }
+
+    /// The same as `of`, less the implied ones that another of them already waits for.
     pub(crate) fn worth_showing(&self, field: usize) -> Vec<usize> {
         let (declared, implied) = self.earlier[field].split_at(self.declared[field]);
         let mut shown = declared.to_vec();

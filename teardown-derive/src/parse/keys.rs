@@ -16,7 +16,14 @@ pub(super) enum Place {
 }
 
 /// The keys that take no value.
-pub(super) const FLAGS: [&str; 4] = ["drop_first", "last", "skip", "in_arc"];
+pub(super) const FLAGS: [&str; 6] = [
+    "drop_first",
+    "last",
+    "skip",
+    "last_owner",
+    "best_effort",
+    "in_arc",
+];
 
 /// The keys that add up when they are given more than once.
 const REPEATABLE: [&str; 3] = ["after", "before", "beside"];
@@ -60,6 +67,8 @@ const FIELD_KEYS: Keys = &[
     ("name", "\"client\""),
     ("drop_first", ""),
     ("skip", ""),
+    ("last_owner", ""),
+    ("best_effort", ""),
 ];
 
 /// Words that people reach for, which no spelling distance would connect to the key.
@@ -79,6 +88,7 @@ const SYNONYMS: Keys = &[
     ("shared", "in_arc"),
     ("ignore", "skip"),
     ("parallel", "beside"),
+    ("optional", "best_effort"),
 ];
 
 const ON_A_VARIANTS_FIELD: &str = "move it inside the variant, as in `Open(#[teardown] Client)`";

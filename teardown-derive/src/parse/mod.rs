@@ -144,7 +144,7 @@ fn field_attrs(source: &syn::Field, errors: &mut Errors) -> FieldAttrs {
             "with" => attrs.with = values::references(key, input)?,
             "each" => attrs.each = Some(values::each(input)?),
             "name" => attrs.name = Some(values::field_name(input)?),
-            "drop_first" | "last" | "skip" => {}
+            "drop_first" | "last" | "skip" | "last_owner" | "best_effort" => {}
             _ => attrs.settings.push(values::setting(key, input)?),
         }
         Ok(())

@@ -39,6 +39,11 @@ const FIELD_KEYS: &[&str] = &[
     "name = \"type\"",
     "name = \"1 \u{5b57}\"",
     "drop_first",
+    "skip",
+    "beside = @",
+    "last_owner",
+    "best_effort",
+    "shutdown = drop($)",
 ];
 
 const TYPES: &[&str] = &[

@@ -53,6 +53,28 @@ fn it_shows_the_keys_and_the_waits_that_they_imply() {
 }
 
 #[test]
+fn it_shows_the_keys_that_state_an_intent() {
+    let page = page(quote! {
+        struct Service {
+            #[teardown(best_effort)]
+            traces: Traces,
+            #[teardown(last_owner, beside = traces)]
+            db: Arc<Db>,
+            #[teardown(skip)]
+            pool: Pool,
+        }
+    });
+    assert_shows(
+        &page,
+        &[
+            "1 traces its own teardown best_effort",
+            "1 db its content's teardown, or else its drop last_owner beside = traces",
+            "last pool dropped skip",
+        ],
+    );
+}
+
+#[test]
 fn it_shows_every_variant() {
     let page = page(quote! {
         enum Store {

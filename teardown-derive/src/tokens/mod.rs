@@ -3,6 +3,7 @@
 
 pub(crate) mod awaits;
 mod declarations;
+pub(crate) mod idioms;
 pub(crate) mod mentions;
 pub(crate) mod precedence;
 pub(crate) mod print;

@@ -134,12 +134,12 @@ Parent
 #[teardown(name = "<b>\"svc\"</b>")]
 struct Awkward {
     /// A *star*, a <tag> | [link](x) and one ` tick.
-    #[teardown(name = "`a|b`\n<i>\"]-->\\", shutdown = ["``|\\|&lt;"].iter().any(|s| s.len() < 2))]
+    #[teardown(name = "`a|b`\n<i>\"]-->\\", release = ["``|\\|&lt;"].iter().any(|s| s.len() < 2))]
     field: (),
 }
 
 const NAME: &str = r#"`a|b`\n<i>"]-->\"#;
-const STEP: &str = r#"shutdown = ["``|\\|&lt;"].iter().any(|s| s.len() < 2)"#;
+const STEP: &str = r#"release = ["``|\\|&lt;"].iter().any(|s| s.len() < 2)"#;
 
 #[test]
 fn awkward_text_survives_a_markdown_parser() {
@@ -202,7 +202,7 @@ fn awkward_text_is_entity_codes_in_mermaid() {
 #[test]
 fn awkward_text_stays_in_its_string_in_dot() {
     let dot = Awkward::teardown_order().to_dot();
-    let label = r#"n_0 [label="`a|b`\\n<i>\"]-->\\\lshutdown = [\"``|\\\\|&amp;lt;\"].iter()"#;
+    let label = r#"n_0 [label="`a|b`\\n<i>\"]-->\\\lrelease = [\"``|\\\\|&amp;lt;\"].iter()"#;
     assert!(
         dot.contains(label) && dot.contains(r#"label="<b>\"svc\"</b>"];"#),
         "{dot}"

@@ -66,7 +66,6 @@ fn unit_and_what_holds_no_failure_are_done() {
 fn false_is_incomplete_only_from_a_wait() {
     assert_status! {
         Completed,
-        shutdown = false,
         shutdown = succeed(false),
         release = false,
         await_termination = true,

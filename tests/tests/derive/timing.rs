@@ -13,7 +13,7 @@ fn a_delay_comes_once_between_the_fields_turn_and_its_steps() {
     #[derive(BoundedTeardown)]
     #[teardown(timeout = "1m", partial = Parts)]
     struct Service<T: AsRef<str>> {
-        #[teardown(shutdown = ready.as_ref().is_empty())]
+        #[teardown(shutdown = _ = ready.as_ref())]
         ready: T,
         #[teardown(after = ready, delay = PAUSE, each = server, shutdown = server.close())]
         http: Vec<Client>,

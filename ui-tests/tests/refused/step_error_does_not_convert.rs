@@ -3,7 +3,7 @@ use teardown_ui_tests::Client;
 
 #[derive(BoundedTeardown)]
 struct Service {
-    #[teardown(shutdown = db.exit_code().ok_or(())? == 0)]
+    #[teardown(await_termination = db.exit_code().ok_or(())? == 0)]
     db: Client,
 }
 

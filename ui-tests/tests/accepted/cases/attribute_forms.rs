@@ -21,7 +21,7 @@ struct Service {
         shutdown = if true { earlier.wait(remaining) } else { false } && earlier.hits() == 1,
     )]
     earlier: Probe,
-    #[teardown(shutdown = HashMap::<u8, u8>::new().is_empty() || 1 < 2, after = later, name = "commas")]
+    #[teardown(await_termination = HashMap::<u8, u8>::new().is_empty() || 1 < 2, after = later, name = "commas")]
     last: (),
 }
 

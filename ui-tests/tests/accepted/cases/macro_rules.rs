@@ -84,7 +84,7 @@ macro_rules! forwarded {
 forwarded! {
     #[teardown(timeout = "30s")]
     struct Forwarded {
-        #[teardown(each = probe, shutdown = probe.wait(remaining))]
+        #[teardown(each = probe, await_termination = probe.wait(remaining))]
         pool: Vec<Probe>,
     }
 }

@@ -34,7 +34,7 @@ struct Locals {
     line: Probe,
     #[teardown(shutdown = item.hit_later().await, release = item.hit())]
     item: Probe,
-    #[teardown(each = (item, key) in [(1, listing)], shutdown = { key.hit(); item == 1 })]
+    #[teardown(each = (item, key) in [(1, listing)], await_termination = { key.hit(); item == 1 })]
     listing: Probe,
     #[teardown(await_termination = handle.wait(remaining))]
     handle: Probe,
@@ -83,7 +83,7 @@ struct Lookalikes {
         await_termination = [&client].iter().all(|other| other.wait(remaining)),
     )]
     client: Probe,
-    #[teardown(shutdown = { let (other, remaining) = (1, 2); other < remaining })]
+    #[teardown(await_termination = { let (other, remaining) = (1, 2); other < remaining })]
     other: Probe,
 }
 

@@ -1,0 +1,15 @@
+use teardown_core::BoundedTeardown;
+use teardown_core::worker::Task;
+use teardown_ui_tests::Pool;
+
+#[derive(BoundedTeardown)]
+struct Service {
+    #[teardown]
+    http: Task,
+    #[teardown(shutdown = drop(db))]
+    db: Pool,
+}
+
+fn main() {
+    let _ = |service: Service| service.start_teardown().close();
+}

@@ -1,0 +1,19 @@
+use std::sync::Arc;
+use teardown_core::BoundedTeardown;
+use teardown_ui_tests::Client;
+
+macro_rules! service {
+    ($name:ident: $type:ty) => {
+        #[derive(BoundedTeardown)]
+        struct Service {
+            #[teardown(shutdown = drop($name))]
+            $name: $type,
+        }
+    };
+}
+
+service!(store: Arc<Client>);
+
+fn main() {
+    let _ = |service: Service| service.start_teardown().close();
+}

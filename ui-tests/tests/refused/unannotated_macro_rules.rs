@@ -1,0 +1,17 @@
+use teardown_core::BoundedTeardown;
+use teardown_core::worker::Task;
+
+macro_rules! service {
+    ($name:ident: $type:ty) => {
+        #[derive(BoundedTeardown)]
+        struct Service {
+            $name: $type,
+        }
+    };
+}
+
+service!(writer: Task);
+
+fn main() {
+    let _ = |service: Service| service.start_teardown().close();
+}

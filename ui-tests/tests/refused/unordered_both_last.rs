@@ -1,0 +1,15 @@
+use teardown_core::BoundedTeardown;
+use teardown_core::worker::Task;
+use teardown_ui_tests::Pool;
+
+#[derive(BoundedTeardown)]
+struct Service {
+    #[teardown(last)]
+    http: Task,
+    #[teardown(last)]
+    db: Pool,
+}
+
+fn main() {
+    let _ = |service: Service| service.start_teardown().close();
+}

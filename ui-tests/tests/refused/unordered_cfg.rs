@@ -1,0 +1,18 @@
+use teardown_core::BoundedTeardown;
+use teardown_core::worker::Task;
+use teardown_ui_tests::Pool;
+
+#[derive(BoundedTeardown)]
+struct Service {
+    #[teardown]
+    http: Task,
+    #[cfg(any())]
+    #[teardown(after = http, before = db)]
+    emails: Task,
+    #[teardown]
+    db: Pool,
+}
+
+fn main() {
+    let _ = |service: Service| service.start_teardown().close();
+}

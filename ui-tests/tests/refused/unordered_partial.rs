@@ -1,0 +1,16 @@
+use teardown_core::BoundedTeardown;
+use teardown_core::worker::Task;
+use teardown_ui_tests::Pool;
+
+#[derive(BoundedTeardown)]
+#[teardown(partial = Parts)]
+struct Service {
+    #[teardown]
+    http: Task,
+    #[teardown]
+    db: Pool,
+}
+
+fn main() {
+    let _ = |service: Service| service.start_teardown().close();
+}

@@ -1,0 +1,11 @@
+use teardown_core::BoundedTeardown;
+use teardown_ui_tests::Client;
+
+#[derive(BoundedTeardown)]
+enum Service {
+    Open(#[teardown(shutdown = _0.wait(remaining))] Client),
+}
+
+fn main() {
+    let _ = |service: Service| service.start_teardown().close();
+}

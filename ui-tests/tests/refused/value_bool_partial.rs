@@ -1,0 +1,13 @@
+use teardown_core::BoundedTeardown;
+use teardown_ui_tests::Client;
+
+#[derive(BoundedTeardown)]
+#[teardown(partial = Parts)]
+struct Service {
+    #[teardown(shutdown = db.wait(remaining))]
+    db: Client,
+}
+
+fn main() {
+    let _ = |service: Service| service.start_teardown().close();
+}
