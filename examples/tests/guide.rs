@@ -70,6 +70,21 @@ fn the_blocks_are_the_source_files() {
 }
 
 #[test]
+fn the_error_that_is_shown_is_that_of_the_struct_without_its_order() {
+    let case = include_str!("../../ui-tests/tests/refused/unordered_in_the_guide.rs");
+    let message = include_str!("../../ui-tests/tests/refused/unordered_in_the_guide.stderr");
+    let program = include_str!("../guide/order.rs").replace("after = till, ", "");
+    let mut paragraphs = program.split("\n\n");
+    assert!(case.contains(paragraphs.find(|it| it.contains("struct")).unwrap()));
+
+    let shown = blocks(GUIDE, "```text\n").find(|block| block.starts_with("error"));
+    for line in shown.unwrap().lines() {
+        let line = line.trim_start_matches(|c: char| c.is_ascii_digit());
+        assert!(message.contains(line), "{line}");
+    }
+}
+
+#[test]
 fn each_program_prints_what_is_shown() {
     for name in ["timeout", "one_field", "order", "shared_state", "stuck"] {
         let output = example(name).output().unwrap();
