@@ -153,6 +153,8 @@ pub use api::{
     SharedTeardown, Teardown,
 };
 pub use derive_support::missing_field::MissingField;
+#[doc(inline)]
+pub use derive_support::role;
 pub use engine::plan::{OnGiveUp, Options, Plan};
 pub use order::Order;
 pub use report::{

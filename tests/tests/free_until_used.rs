@@ -12,7 +12,7 @@ struct Bare {
 #[derive(BoundedTeardown)]
 #[teardown(timeout = "10s")]
 struct Derived {
-    #[teardown(shutdown = id > &0, release = ())]
+    #[teardown(await_termination = id > &0, release = ())]
     id: u64,
     #[teardown(after = id, each = worker, await_termination = async { worker > 0 }.await)]
     workers: [u16; 3],

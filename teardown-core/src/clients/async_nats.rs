@@ -9,6 +9,7 @@ use futures_core::Stream;
 
 use super::wait::{describing, pending};
 use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::derive_support::role::{HasRole, SharedClient};
 use crate::derive_support::shared_handle::SharedHandle;
 use crate::engine::plan::{OnGiveUp, Plan};
 use crate::step::outcome::BoxError;
@@ -31,6 +32,10 @@ impl BoundedTeardown for Client {
             .on_give_up(OnGiveUp::Cancel)
             .into_plan()
     }
+}
+
+impl HasRole for Client {
+    type Role = SharedClient;
 }
 
 impl SharedHandle for Client {}

@@ -5,6 +5,7 @@ use deadpool::managed::{Manager, Object, Pool};
 
 use super::wait::{await_described, counted, describing};
 use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::derive_support::role::{HasRole, SharedClient};
 use crate::derive_support::shared_handle::SharedHandle;
 use crate::engine::plan::body::Body;
 use crate::engine::plan::{OnGiveUp, Plan};
@@ -45,6 +46,10 @@ where
             .on_give_up(OnGiveUp::Cancel)
             .into_plan()
     }
+}
+
+impl<M: Manager, W: From<Object<M>>> HasRole for Pool<M, W> {
+    type Role = SharedClient;
 }
 
 impl<M, W> SharedHandle for Pool<M, W>

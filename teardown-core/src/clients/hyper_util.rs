@@ -5,6 +5,7 @@ use hyper_util::server::graceful::GracefulShutdown;
 
 use super::wait::{counted, describing, pending};
 use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::derive_support::role::{HasRole, Work};
 use crate::engine::plan::{OnGiveUp, Plan};
 
 /// Tells each watched connection to end after its current request, and waits for them.
@@ -29,4 +30,8 @@ impl BoundedTeardown for GracefulShutdown {
             .on_give_up(OnGiveUp::Cancel)
             .into_plan()
     }
+}
+
+impl HasRole for GracefulShutdown {
+    type Role = Work;
 }

@@ -7,6 +7,7 @@ use super::wait::{describing, pending, timed_out};
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::derive_support::arc_field::ArcField;
 use crate::derive_support::by_reference::CloseByReference;
+use crate::derive_support::role::{HasRole, SharedClient};
 use crate::engine::plan::{OnGiveUp, Plan};
 use crate::step::outcome::BoxError;
 
@@ -23,6 +24,10 @@ impl BoundedTeardown for Connection {
     fn into_plan(self) -> Plan {
         closing(Box::new(self))
     }
+}
+
+impl HasRole for Connection {
+    type Role = SharedClient;
 }
 
 impl CloseByReference for Connection {

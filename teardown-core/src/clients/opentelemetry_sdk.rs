@@ -7,6 +7,7 @@ use opentelemetry_sdk::trace::SdkTracerProvider;
 
 use super::wait::{blocking, timed_out};
 use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::derive_support::role::{HasRole, SharedClient};
 use crate::derive_support::shared_handle::SharedHandle;
 use crate::engine::plan::Plan;
 use crate::foundation::sync::now;
@@ -55,6 +56,18 @@ impl BoundedTeardown for SdkMeterProvider {
             self.shutdown_with_timeout(remaining)
         })
     }
+}
+
+impl HasRole for SdkTracerProvider {
+    type Role = SharedClient;
+}
+
+impl HasRole for SdkLoggerProvider {
+    type Role = SharedClient;
+}
+
+impl HasRole for SdkMeterProvider {
+    type Role = SharedClient;
 }
 
 impl SharedHandle for SdkTracerProvider {}

@@ -10,6 +10,7 @@ use rdkafka::util::AsyncRuntime;
 
 use super::wait::{blocking, counted, describing, timed_out};
 use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::derive_support::role::{HasRole, SharedClient};
 use crate::derive_support::shared_handle::SharedHandle;
 use crate::engine::plan::Plan;
 use crate::step::outcome::BoxError;
@@ -43,6 +44,14 @@ where
     fn into_plan(self) -> Plan {
         flush_or_purge("ThreadedProducer", self)
     }
+}
+
+impl<C: ClientContext + 'static, R, Part: Partitioner> HasRole for FutureProducer<C, R, Part> {
+    type Role = SharedClient;
+}
+
+impl<C: ProducerContext<Part> + 'static, Part: Partitioner> HasRole for ThreadedProducer<C, Part> {
+    type Role = SharedClient;
 }
 
 impl<C: ProducerContext + 'static> SharedHandle for ThreadedProducer<C> {}

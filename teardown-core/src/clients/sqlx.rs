@@ -4,6 +4,7 @@ use sqlx::{Database, Pool};
 
 use super::wait::{counted, describing, pending};
 use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::derive_support::role::{HasRole, SharedClient};
 use crate::derive_support::shared_handle::SharedHandle;
 use crate::engine::plan::{OnGiveUp, Plan};
 
@@ -23,6 +24,10 @@ impl<DB: Database> BoundedTeardown for Pool<DB> {
             .on_give_up(OnGiveUp::Cancel)
             .into_plan()
     }
+}
+
+impl<DB: Database> HasRole for Pool<DB> {
+    type Role = SharedClient;
 }
 
 impl<DB: Database> SharedHandle for Pool<DB> {}

@@ -4,6 +4,7 @@ use tracing_appender::non_blocking::WorkerGuard;
 
 use super::wait::{blocking, timed_out};
 use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::derive_support::role::{HasRole, SharedClient};
 use crate::engine::plan::Plan;
 
 /// How long the guard's `Drop` waits for the writer. It then returns as if all were well.
@@ -31,4 +32,8 @@ impl BoundedTeardown for WorkerGuard {
             }))
             .into_plan()
     }
+}
+
+impl HasRole for WorkerGuard {
+    type Role = SharedClient;
 }

@@ -3,6 +3,7 @@
 mod channels;
 mod containers;
 pub(crate) mod count;
+mod roles;
 mod shared_handles;
 mod thread;
 #[cfg(feature = "tokio")]

@@ -175,7 +175,7 @@ fn a_bare_attribute_closes_handles_for_all_their_users() {
     struct Handles {
         #[teardown]
         token: CancellationToken,
-        #[teardown]
+        #[teardown(beside = [gate, timers, inner, absent])]
         tracker: Option<TaskTracker>,
         #[teardown]
         gate: Gate,
@@ -183,9 +183,9 @@ fn a_bare_attribute_closes_handles_for_all_their_users() {
         reaper: Reaper,
         #[teardown]
         timers: TimerService,
-        #[teardown]
+        #[teardown(beside = [gate, timers])]
         inner: Arc<State>,
-        #[teardown]
+        #[teardown(beside = [gate, timers])]
         absent: Option<Arc<State>>,
     }
     let log = Log::default();

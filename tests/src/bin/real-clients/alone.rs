@@ -38,7 +38,7 @@ struct Trial {
 struct Consuming {
     #[teardown]
     reader: Task,
-    #[teardown(after = reader, shutdown = drop(consumer))]
+    #[teardown(after = reader, last_owner)]
     consumer: Arc<StreamConsumer>,
 }
 

@@ -14,7 +14,7 @@ pub struct Service {
     pub http: Server,
     #[teardown]
     pub reader: Task,
-    #[teardown(after = reader, shutdown = drop(consumer))]
+    #[teardown(after = reader, last_owner)]
     pub consumer: Arc<StreamConsumer>,
     #[teardown(after = [http, reader])]
     pub state: Arc<AppState>,
