@@ -93,6 +93,7 @@
 //! | the result | [`Report`], [`Entry`], [`TeardownError`] |
 //! | what it is waiting for | [`progress`] |
 //! | no struct to annotate | [`BoundedShutdown`], [`Group`] |
+//! | an impl for your own client | [`BoundedShutdown`], [`StepClock`], [`SharedHandle`], [`CloseByReference`] |
 //! | many owners, or early returns | [`ArcTeardown`], [`SharedTeardown`], [`Guard`] |
 //! | serving HTTP or gRPC | the `http` module |
 //! | work that must stop first | [`worker`], [`process`], [`timer`], [`gate`] |
@@ -118,11 +119,13 @@
 #![warn(missing_docs)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+// The files in `clients` name the public API as another crate would.
+extern crate self as teardown_core;
+
 // The layers. Each imports only from those before it; CONTRIBUTING.md has their order.
 mod api;
 #[cfg(test)]
 mod checks;
-mod clients;
 mod derive_support;
 mod engine;
 mod foundation;
@@ -133,6 +136,7 @@ mod report;
 mod schedule;
 mod step;
 
+pub mod clients;
 pub mod gate;
 #[cfg(feature = "http")]
 pub mod http;
@@ -150,9 +154,12 @@ pub mod worker;
 
 pub use api::{
     ArcTeardown, BoundedShutdown, BoundedTeardown, Group, Guard, Interrupter, Key, SharedRef,
-    SharedTeardown, Teardown,
+    SharedTeardown, StepClock, Teardown,
 };
+pub use derive_support::arc_field::ArcField;
+pub use derive_support::by_reference::CloseByReference;
 pub use derive_support::missing_field::MissingField;
+pub use derive_support::shared_handle::SharedHandle;
 #[doc(inline)]
 pub use derive_support::role;
 pub use engine::plan::{OnGiveUp, Options, Plan};

@@ -6,6 +6,7 @@ use std::panic::Location;
 use std::time::Duration;
 
 use super::bounded_teardown::BoundedTeardown;
+use super::step_clock::StepClock;
 use crate::engine::context::StepContext;
 use crate::engine::plan::body::{AsyncBody, Body};
 use crate::engine::plan::clients::{Client, ClientList};
@@ -13,7 +14,7 @@ use crate::engine::plan::description::{Description, Kind};
 use crate::engine::plan::{OnGiveUp, Options, Plan};
 use crate::foundation::sync::Mutex;
 use crate::foundation::unwind::catch;
-use crate::report::{Counter, Name};
+use crate::report::{Counter, Name, StuckAt};
 use crate::step::kind::{StepKind, StepSet};
 use crate::step::locations::StepLocations;
 use crate::step::value::StepValue;
@@ -59,9 +60,12 @@ pub struct BoundedShutdown {
     steps: Mutex<Steps>,
 }
 
-/// The shutdown, the wait and the release.
 #[derive(Default)]
-struct Steps([Option<Body>; 3]);
+struct Steps {
+    /// The shutdown, the wait and the release.
+    bodies: [Option<Body>; 3],
+    describe: Option<Box<dyn Fn() -> String + Send + Sync>>,
+}
 
 const KINDS: [StepKind; 3] = [
     StepKind::Shutdown,
@@ -106,7 +110,18 @@ impl BoundedShutdown {
         self,
         step: impl FnOnce(Duration) -> F + Send + 'static,
     ) -> Self {
-        self.await_with(async_step(step))
+        self.await_with(async_step(|context| step(context.remaining())))
+            .written_here(StepKind::AwaitTermination)
+    }
+
+    /// Like [`await_termination_async`](Self::await_termination_async), for a wait that has to poll
+    /// its client or to limit a part of its work.
+    #[track_caller]
+    pub fn await_with_clock<F: Future<Output: StepValue> + Send + 'static>(
+        self,
+        step: impl FnOnce(StepClock) -> F + Send + 'static,
+    ) -> Self {
+        self.await_with(async_step(|context| step(StepClock::of(context))))
             .written_here(StepKind::AwaitTermination)
     }
 
@@ -123,6 +138,16 @@ impl BoundedShutdown {
     pub fn release_async(self, step: impl Future<Output: StepValue> + Send + 'static) -> Self {
         self.release_with(async_step(|_| step))
             .written_here(StepKind::Release)
+    }
+
+    /// Says what the client is waiting for, such as "waiting for 2 connections in use". If the
+    /// shutdown or the wait runs out of time, the text is the entry's [`stuck_at`](crate::Entry::stuck_at).
+    ///
+    /// `describe` is called on another thread while a step runs, perhaps many times, and must not
+    /// block. It is dropped when the wait has ended. An empty text says nothing.
+    pub fn describe(mut self, describe: impl Fn() -> String + Send + Sync + 'static) -> Self {
+        self.steps.get_mut().describe = Some(Box::new(describe));
+        self
     }
 
     /// The whole budget when this is the outermost value, and a cap when it is nested.
@@ -152,17 +177,17 @@ impl BoundedShutdown {
 
     /// A step that reports to its context by itself. So are the next two.
     pub(crate) fn shutdown_with(mut self, shutdown: Body) -> Self {
-        self.steps.get_mut().0[0] = Some(shutdown);
+        self.steps.get_mut().bodies[0] = Some(shutdown);
         self
     }
 
     pub(crate) fn await_with(mut self, wait: Body) -> Self {
-        self.steps.get_mut().0[1] = Some(wait);
+        self.steps.get_mut().bodies[1] = Some(wait);
         self
     }
 
     pub(crate) fn release_with(mut self, release: Body) -> Self {
-        self.steps.get_mut().0[2] = Some(release);
+        self.steps.get_mut().bodies[2] = Some(release);
         self
     }
 
@@ -187,12 +212,12 @@ fn sync_step<V: StepValue>(step: impl FnOnce(Duration) -> V + Send + 'static) ->
 }
 
 fn async_step<F: Future<Output: StepValue> + Send + 'static>(
-    step: impl FnOnce(Duration) -> F + Send + 'static,
+    step: impl FnOnce(&StepContext) -> F + Send + 'static,
 ) -> Body {
     Body::of_async(|context| {
         Box::pin(async move {
             // The future is polled as it is, so that a panic in a poll does not drop it as well.
-            let polled = match catch(|| step(context.remaining())) {
+            let polled = match catch(|| step(context)) {
                 Ok(future) => context.poll_step(future).await,
                 Err(panic) => Some(Err(panic)),
             };
@@ -204,9 +229,18 @@ fn async_step<F: Future<Output: StepValue> + Send + 'static>(
 }
 
 impl Steps {
+    fn hand_over_description(&mut self, context: &mut StepContext) {
+        if let Some(describe) = self.describe.take() {
+            context.inspect_with(move || {
+                let text = describe();
+                (!text.is_empty()).then(|| StuckAt::described(text))
+            });
+        }
+    }
+
     /// Runs the step unless it is absent or skipped, or hands it back if it is async.
     fn begin(&mut self, position: usize, context: &mut StepContext) -> Option<AsyncBody> {
-        let step = self.0[position].take_if(|_| context.begin(KINDS[position]))?;
+        let step = self.bodies[position].take_if(|_| context.begin(KINDS[position]))?;
         step.run_if_sync(context)
     }
 
@@ -214,6 +248,7 @@ impl Steps {
     fn into_body(mut self, is_async: bool) -> Body {
         if !is_async {
             return Body::sync(move |context| {
+                self.hand_over_description(context);
                 (0..KINDS.len()).for_each(|position| _ = self.begin(position, context));
                 context.finish();
                 self.drop_skipped(context);
@@ -221,6 +256,7 @@ impl Steps {
         }
         Body::of_async(move |context| {
             Box::pin(async move {
+                self.hand_over_description(context);
                 for position in 0..KINDS.len() {
                     if let Some(step) = self.begin(position, context) {
                         context.run_body(step).await;
@@ -234,7 +270,7 @@ impl Steps {
 
     /// One at a time, since two panics in one drop would abort.
     fn drop_skipped(self, context: &mut StepContext) {
-        for step in self.0.into_iter().flatten() {
+        for step in self.bodies.into_iter().flatten() {
             context.guard(|_| drop(step));
         }
     }
@@ -244,10 +280,10 @@ impl BoundedTeardown for BoundedShutdown {
     fn into_plan(self) -> Plan {
         let mut steps = self.steps.into_inner();
         let is_async = steps
-            .0
+            .bodies
             .iter()
             .any(|step| matches!(step, Some(Body::Async(_))));
-        let [shutdown, wait, release] = steps.0.each_ref().map(Option::is_some);
+        let [shutdown, wait, release] = steps.bodies.each_ref().map(Option::is_some);
         let declared = StepSet {
             handle: false,
             shutdown,
@@ -255,7 +291,7 @@ impl BoundedTeardown for BoundedShutdown {
             release,
         };
         // On its own, the release is the first step of the main track.
-        let release = steps.0[2].take_if(|_| declared.has_steps());
+        let release = steps.bodies[2].take_if(|_| declared.has_steps());
         let description = Description {
             step_locations: self.locations,
             ..Description::new(Kind::Clients, declared, is_async)

@@ -8,6 +8,7 @@ mod group;
 pub(crate) mod guard;
 pub(crate) mod nest;
 mod shared;
+mod step_clock;
 mod teardown;
 
 pub use arc_teardown::ArcTeardown;
@@ -16,4 +17,5 @@ pub use bounded_teardown::BoundedTeardown;
 pub use group::{Group, Key};
 pub use guard::Guard;
 pub use shared::{SharedRef, SharedTeardown};
+pub use step_clock::StepClock;
 pub use teardown::{Interrupter, Teardown};

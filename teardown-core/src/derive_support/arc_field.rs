@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use crate::api::ArcTeardown;
 
-/// Derefs to a field of a value in an `Arc`, whatever that value's type.
+/// Derefs to a field of a value in an `Arc`, whatever that value's type, and keeps the `Arc`
+/// alive. [`CloseByReference`](crate::CloseByReference) is given one.
 pub struct ArcField<F>(Arc<dyn Select<F>>);
 
 trait Select<F>: Send + Sync {
@@ -26,6 +27,7 @@ impl<O: Send + Sync, F> Select<F> for Selector<O, F> {
 
 impl<F: 'static> ArcField<F> {
     /// The field of `owner` that `select` gives.
+    #[doc(hidden)]
     pub fn new<O: ArcTeardown>(owner: &Arc<O>, select: fn(&O) -> &F) -> Self {
         let owner = Arc::clone(owner);
         Self(Arc::new(Selector { owner, select }))
@@ -34,6 +36,7 @@ impl<F: 'static> ArcField<F> {
 
 impl<F> ArcField<F> {
     /// The field. It is no method, so that it hides none of the field's.
+    #[doc(hidden)]
     pub fn get(this: &Self) -> &F {
         this.0.select()
     }

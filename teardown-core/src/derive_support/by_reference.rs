@@ -12,7 +12,8 @@ use crate::api::{ArcTeardown, BoundedTeardown};
 use crate::engine::plan::Plan;
 use crate::order::Order;
 
-/// A client that can be closed for all its users through a reference.
+/// A client that can be closed for all its users through a reference. Such a type works as a bare
+/// `#[teardown]` field in an `in_arc` struct.
 ///
 /// A client whose clones all stand for it implements [`SharedHandle`] instead.
 pub trait CloseByReference: Sized + Send + Sync + 'static {

@@ -1,4 +1,4 @@
-//! What the derive expands to. None of it is public API.
+//! What the derive expands to. Only what the crate root exports of it is public API.
 
 pub(crate) mod arc_field;
 pub(crate) mod by_reference;

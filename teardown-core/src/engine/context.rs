@@ -222,6 +222,10 @@ impl StepContext {
         }
     }
 
+    pub(crate) fn follows_tokio_clock(&self) -> bool {
+        self.host.start().follows_tokio_clock
+    }
+
     /// Reports a panic outside the steps, which is to say in a drop.
     pub(crate) fn guard(&mut self, body: impl FnOnce(&mut Self)) {
         let result = catch(|| body(self));

@@ -13,6 +13,7 @@ mod guard;
 mod interruption;
 mod json;
 mod order;
+mod outside_impls;
 mod paused_clock;
 mod progress;
 #[cfg(target_os = "linux")]
