@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::ending::outcome_of;
 use super::task_set::TaskSet;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::engine::plan::Plan;
@@ -83,7 +84,7 @@ impl<D: Drain> Steps<D> {
         if !self.is_first_to_report() {
             return context.note_aborted();
         }
-        context.read_ended(set.failures.outcome(D::NOUN));
+        context.read_ended(outcome_of(set.failures.cause(D::NOUN)));
         context.read_ended(self.work.loss().map_or_else(Outcome::done, Outcome::text));
     }
 
@@ -96,7 +97,7 @@ impl<D: Drain> Steps<D> {
             context.fail(Cause::new(Status::Incomplete, undone));
         }
         let set = self.work.set();
-        context.read_ended(set.failures.outcome(D::NOUN));
+        context.read_ended(outcome_of(set.failures.cause(D::NOUN)));
         context.inspect_with(|| Some(StuckAt::described(NOT_ABORTED.to_owned())));
         set.live.emptied().await;
     }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt;
 
 use crate::foundation::escape::Escaped;
-use crate::foundation::unwind::Panic;
+use crate::foundation::unwind::{Panic, contain};
 use crate::report::Status;
 use crate::report::cause::{Cause, Source};
 use crate::step::kind::StepKind;
@@ -26,7 +26,8 @@ pub(super) fn read_and_log(name: impl fmt::Display, end: Result<Outcome, Panic>)
 }
 
 pub(super) fn log_error(name: impl fmt::Display, text: impl fmt::Display) {
-    tracing::error!(target: "teardown_core", "{}: {}", Escaped(name), Escaped(text));
+    // A subscriber that panics must not keep the failure from being counted.
+    contain(|| tracing::error!(target: "teardown_core", "{}: {}", Escaped(name), Escaped(text)));
 }
 
 /// The outcome that a step reads as this cause.

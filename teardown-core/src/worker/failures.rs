@@ -8,9 +8,9 @@ use std::error::Error;
 use std::time::Instant;
 use std::{fmt, mem};
 
-use super::ending::{outcome_of, read_and_log};
+use super::ending::read_and_log;
 use crate::foundation::sync::{Mutex, now};
-use crate::foundation::unwind::{Panic, contain};
+use crate::foundation::unwind::{Panic, catch};
 use crate::report::Status;
 use crate::report::cause::{Cause, Source};
 use crate::step::outcome::Outcome;
@@ -47,26 +47,32 @@ impl Default for Tally {
 }
 
 impl Failures {
-    /// Logs the end of `count` pieces of work and counts it, unless it was a success.
+    /// Logs the end of `count` pieces of work and counts it, unless it was a success. Gives the text
+    /// of a failure.
     #[inline]
     pub(super) fn record<N: fmt::Display>(
         &self,
         name: impl FnOnce() -> N,
         count: usize,
         end: Result<Outcome, Panic>,
-    ) {
-        if !end.as_ref().is_ok_and(Outcome::is_done) {
-            // The subscriber and the error's `Drop` are the user's code.
-            contain(|| self.record_failure(&name(), count, end));
+    ) -> Option<String> {
+        if end.as_ref().is_ok_and(Outcome::is_done) {
+            return None;
         }
+        // The error's `Drop` is the user's code.
+        catch(|| self.record_failure(&name(), count, end)).ok()?
     }
 
     #[cold]
-    fn record_failure(&self, name: &dyn fmt::Display, count: usize, end: Result<Outcome, Panic>) {
-        let Some(mut cause) = read_and_log(name, end) else {
-            return;
-        };
+    fn record_failure(
+        &self,
+        name: &dyn fmt::Display,
+        count: usize,
+        end: Result<Outcome, Panic>,
+    ) -> Option<String> {
+        let mut cause = read_and_log(name, end)?;
         cause.detail = format!("{name}: {}", cause.detail);
+        let text = cause.detail.clone();
         let mut state = self.0.lock();
         let time = now();
         match &mut state.tally {
@@ -84,6 +90,7 @@ impl Failures {
         state.examples.push((time, cause));
         drop(state);
         drop((unkept, replaced));
+        Some(text)
     }
 
     /// From now on errors are kept whole, so that a report can be searched for their type.
@@ -110,20 +117,18 @@ impl Failures {
     }
 
     /// The count since [`count_from`](Self::count_from), with the most serious failure as its cause.
-    pub(super) fn outcome(&self, noun: &str) -> Outcome {
+    pub(super) fn cause(&self, noun: &str) -> Option<Cause> {
         let mut state = self.0.lock();
         let Tally::SinceStart {
             count,
             is_lower_bound,
         } = state.tally
         else {
-            return Outcome::done();
+            return None;
         };
         let examples = state.examples.iter_mut().map(|(_, cause)| cause);
         let seriousness = |cause: &&mut Cause| (cause.fatal, cause.status == Status::Panicked);
-        let Some(worst) = examples.max_by_key(seriousness) else {
-            return Outcome::done();
-        };
+        let worst = examples.max_by_key(seriousness)?;
         let text = format!(
             "{}{} failed during the shutdown{} {}",
             if is_lower_bound { "at least " } else { "" },
@@ -131,13 +136,17 @@ impl Failures {
             if count == 1 { ":" } else { ", such as" },
             worst.detail,
         );
-        match worst.source.take() {
-            Some(source) => Outcome::error(Box::<dyn Error + Send + Sync>::from(Counted {
+        let counted = |source| -> Source {
+            let text = text.clone();
+            Box::new(Box::<dyn Error + Send + Sync>::from(Counted {
                 text,
                 source,
-            })),
-            None => outcome_of(Some(Cause::new(worst.status, text))),
-        }
+            }))
+        };
+        Some(Cause {
+            source: worst.source.take().map(counted),
+            ..Cause::new(worst.status, text)
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use std::{fmt, mem};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
-use super::ending::{log_error, outcome_of, read_and_log};
+use super::ending::{log_error, read_and_log};
 use super::failures::Failures;
 use super::stop::{StopToken, Stopped};
 use super::task_probe::TaskProbe;
@@ -19,6 +19,7 @@ use crate::engine::plan::Plan;
 use crate::engine::plan::body::Body;
 use crate::foundation::unwind::catch_async;
 use crate::impls::tokio::join::{self, Joined, join_or_abort};
+use crate::report::cause::Cause;
 use crate::step::outcome::Outcome;
 use crate::step::value::StepValue;
 
@@ -96,7 +97,7 @@ impl Task {
         let (work, own_name) = (Box::pin(work(stop.clone())), name.clone());
         Self::start(&runtime, name, None, stop, async move {
             let end = catch_async(async { Stopped::read_as_done(work.await.into_outcome()) });
-            outcome_of(read_and_log(own_name, end.await))
+            read_and_log(own_name, end.await)
         })
     }
 
@@ -147,16 +148,14 @@ impl Task {
         name: String,
         failures: Option<Arc<Failures>>,
         stop: StopToken,
-        work: impl Future<Output = Outcome> + Send + 'static,
+        work: impl Future<Output = Option<Cause>> + Send + 'static,
     ) -> Self {
         let (probe, running) = (Arc::<TaskProbe>::default(), Running::default());
         let while_running = running.watch();
         let (work, own_task) = (Arc::clone(&probe).run(Box::pin(work)), OwnTask::new());
         let handle = runtime.spawn(async move {
             let _own_task = own_task;
-            let outcome = work.await;
-            running.finish();
-            outcome
+            running.finish(work.await)
         });
         Self {
             name,
@@ -199,7 +198,7 @@ async fn run_every<F: Future<Output: StepValue>>(
     work: impl FnOnce() -> F + Clone,
     stop: StopToken,
     failures: Arc<Failures>,
-) -> Outcome {
+) -> Option<Cause> {
     let (mut work, mut last_began) = (work, tokio::time::Instant::now());
     loop {
         let wait = period.saturating_sub(last_began.elapsed());
@@ -210,7 +209,7 @@ async fn run_every<F: Future<Output: StepValue>>(
         let end = catch_async(async move { work.clone()().await.into_outcome() }).await;
         failures.record(|| &name, 1, end);
         if is_last {
-            return failures.outcome("run");
+            return failures.cause("run");
         }
     }
 }
@@ -239,7 +238,7 @@ impl Drop for Task {
 }
 
 impl Work for Task {
-    /// [`Running::finish`] withdraws a task that has run to its end.
+    /// For a task that has run to its end, [`Running::finish`] does not ask.
     fn was_cut_short(&self) -> bool {
         true
     }

@@ -1,5 +1,6 @@
 //! What `Tasks` and `Queue` have in common: tasks that are counted, read and aborted together.
 
+use std::fmt::Display;
 use std::panic::Location;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
@@ -11,7 +12,8 @@ use super::failures::Failures;
 use super::live_tasks::LiveTasks;
 use super::stop::Stopped;
 use super::unowned::{OwnTask, Registration};
-use crate::foundation::unwind::catch;
+use crate::foundation::unwind::{Panic, catch};
+use crate::step::outcome::Outcome;
 use crate::step::value::StepValue;
 
 pub(crate) struct TaskSet {
@@ -29,6 +31,21 @@ impl TaskSet {
             failures: Failures::default(),
             registration: OnceLock::new(),
         })
+    }
+
+    /// Records how `count` tasks or jobs have ended.
+    #[inline]
+    pub(super) fn record<N: Display>(
+        &self,
+        name: impl FnOnce() -> N,
+        count: usize,
+        end: Result<Outcome, Panic>,
+    ) {
+        if let Some(text) = self.failures.record(name, count, end) {
+            if let Some(registration) = self.registration.get() {
+                registration.note_failure(text);
+            }
+        }
     }
 
     /// Admits a task, and gives the future to spawn. If the set has ended, `work` is not called and
@@ -98,7 +115,7 @@ impl<F: Future<Output: StepValue>> Future for Admitted<F> {
         member.has_work_left = false;
         let dropped = catch(|| work.set(None));
         let end = end.and_then(|outcome| dropped.map(|()| outcome));
-        (member.set.failures).record(|| live.name_of(member.id), 1, end);
+        member.set.record(|| live.name_of(member.id), 1, end);
         Poll::Ready(())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::{fmt, io, mem};
 
-use super::ending::{outcome_of, read_and_log};
+use super::ending::read_and_log;
 use super::stop::{StopToken, Stopped};
 use super::unowned::{self, Kind, Running, WhileRunning};
 use crate::api::{BoundedShutdown, BoundedTeardown};
@@ -77,9 +77,7 @@ impl Worker {
         let body = move || {
             own.get_or_init(OsThread::current);
             let end = catch(|| Stopped::read_as_done(work(token).into_outcome()));
-            let outcome = outcome_of(read_and_log(own_name, end));
-            running.finish();
-            outcome
+            running.finish(read_and_log(own_name, end))
         };
         let thread = thread::Builder::new().name(name.clone()).spawn(body)?;
         Ok(Self {

@@ -1,8 +1,8 @@
 //! Running work that no teardown has reached, kept so that the last `run` of an installed
 //! `Lifecycle` can stop it.
 //!
-//! The work itself holds its [`Registration`], so nothing is kept for work that has ended. Work
-//! that was cancelled with its runtime leaves only a count, and the name of the first.
+//! The work itself holds its [`Registration`], so nothing is kept for work that has ended. Only the
+//! [`Losses`] stay, in constant space.
 
 // Only the feature `lifecycle` takes the work, and only `http` has every kind of it.
 #![cfg_attr(not(all(feature = "lifecycle", feature = "http")), allow(dead_code))]
@@ -11,10 +11,14 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 
+use super::ending::outcome_of;
 use crate::api::{BoundedShutdown, BoundedTeardown, Group};
 use crate::engine::plan::Plan;
-use crate::foundation::sync::Mutex;
+use crate::foundation::sync::{Mutex, now};
+use crate::report::cause::Cause;
+use crate::step::outcome::Outcome;
 
 /// The kinds of work in the order in which they are stopped: what makes jobs before what takes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +53,8 @@ pub(crate) trait Work: Send + 'static {
         false
     }
 
-    /// Asked when its `Registration` is dropped without having been withdrawn.
+    /// Asked, under the registry's lock too, when its `Registration` is dropped without having been
+    /// withdrawn.
     fn was_cut_short(&self) -> bool {
         false
     }
@@ -65,16 +70,70 @@ impl<F: FnOnce() -> Plan + Send + 'static> Work for F {
 
 struct Registry {
     /// By kind, and then in order of registration.
-    work: BTreeMap<(Kind, u64), (String, Box<dyn Work>)>,
+    work: BTreeMap<(Kind, u64), Registered>,
     last_number: u64,
+    losses: Losses,
+}
+
+struct Registered {
+    name: String,
+    work: Box<dyn Work>,
+    latest_failure: Option<Failure>,
+}
+
+struct Failure {
+    time: Instant,
+    text: String,
+}
+
+/// What went wrong with work that ended before any teardown had reached it.
+#[derive(Default)]
+struct Losses {
     /// The name of the first work that was cut short, and how many others were.
     cancelled: Option<(String, usize)>,
+    /// With the name of its work.
+    latest_failure: Option<(String, Failure)>,
+}
+
+impl Losses {
+    fn add(&mut self, name: &str, was_cut_short: bool, failure: Option<Failure>) {
+        match &mut self.cancelled {
+            _ if !was_cut_short => {}
+            Some((_, others)) => *others += 1,
+            none => *none = Some((name.to_owned(), 0)),
+        }
+        let latest = self.latest_failure.as_ref().map(|(_, it)| it.time);
+        if let Some(failure) = failure.filter(|it| Some(it.time) >= latest) {
+            self.latest_failure = Some((name.to_owned(), failure));
+        }
+    }
+
+    /// The name and the text of an entry for each.
+    fn entries_since(self, start: Instant) -> Vec<(String, String)> {
+        let cancelled = self.cancelled.map(|(name, others)| {
+            let subject = match others {
+                0 => "it was".to_owned(),
+                _ => format!("it and {others} more were"),
+            };
+            let why = format!(
+                "{subject} cancelled before finishing, because the tokio runtime was dropped; keep \
+                 such work in a field that is torn down before the runtime"
+            );
+            (name, why)
+        });
+        let failed = self.latest_failure.filter(|(_, it)| it.time >= start);
+        let failed = failed.map(|(name, failure)| (name, failure.text));
+        cancelled.into_iter().chain(failed).collect()
+    }
 }
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     work: BTreeMap::new(),
     last_number: 0,
-    cancelled: None,
+    losses: Losses {
+        cancelled: None,
+        latest_failure: None,
+    },
 });
 
 /// Keeps work in the registry until it is dropped or withdrawn.
@@ -85,11 +144,34 @@ pub(crate) fn register(kind: Kind, name: String, work: impl Work) -> Registratio
     let mut registry = REGISTRY.lock();
     registry.last_number += 1;
     let key = (kind, registry.last_number);
-    registry.work.insert(key, (name, Box::new(work)));
+    let registered = Registered {
+        name,
+        work: Box::new(work),
+        latest_failure: None,
+    };
+    registry.work.insert(key, registered);
     Registration(key)
 }
 
 impl Registration {
+    /// If no teardown reaches the work, a failure during the shutdown is reported from this.
+    pub(super) fn note_failure(&self, text: String) {
+        if let Some(registered) = REGISTRY.lock().work.get_mut(&self.0) {
+            registered.latest_failure = Some(Failure { time: now(), text });
+        }
+    }
+
+    /// Takes the work out of the registry, and keeps what went wrong with it.
+    fn end(&self, was_cut_short: fn(&dyn Work) -> bool) {
+        let mut registry = REGISTRY.lock();
+        if let Some(mut ended) = registry.work.remove(&self.0) {
+            let failure = ended.latest_failure.take();
+            (registry.losses).add(&ended.name, was_cut_short(&*ended.work), failure);
+            // The work is dropped after the lock is released.
+            drop(registry);
+        }
+    }
+
     /// For when a teardown has reached the work.
     pub(crate) fn withdraw(&self) {
         // Bound to a name, so that the work is dropped after the lock is released.
@@ -99,31 +181,34 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        let removed = REGISTRY.lock().work.remove(&self.0);
-        if let Some((name, _)) = removed.filter(|(_, work)| work.was_cut_short()) {
-            match &mut REGISTRY.lock().cancelled {
-                Some((_, others)) => *others += 1,
-                none => *none = Some((name, 0)),
-            }
-        }
+        self.end(|work| work.was_cut_short());
     }
 }
 
-/// Takes all registered work as one plan. `None` if there is nothing to stop or to report.
-pub(crate) fn take() -> Option<Plan> {
-    let (mut taken, cancelled) = {
+/// Takes all registered work as one plan, for a shutdown that was requested at `start`. `None` if
+/// there is nothing to stop or to report.
+pub(crate) fn take(start: Instant) -> Option<Plan> {
+    let (mut taken, losses) = {
         let mut registry = REGISTRY.lock();
-        let is_idle = registry.work.values().all(|(_, work)| work.is_idle());
-        if is_idle && registry.cancelled.is_none() {
+        let losses = mem::take(&mut registry.losses).entries_since(start);
+        let has_failed = |it: &Registered| {
+            it.latest_failure
+                .as_ref()
+                .is_some_and(|it| it.time >= start)
+        };
+        let is_quiet = |it: &Registered| it.work.is_idle() && !has_failed(it);
+        if losses.is_empty() && registry.work.values().all(is_quiet) {
             return None;
         }
-        (mem::take(&mut registry.work), registry.cancelled.take())
+        (mem::take(&mut registry.work), losses)
     };
     let (mut all, mut earlier_kind) = (Group::new().name("unowned work"), None);
     for kind in [Kind::Server, Kind::Single, Kind::Pool, Kind::Periodic] {
         let later_kinds = taken.split_off(&(kind, u64::MAX));
         let (mut group, mut newer) = (Group::new(), None);
-        for (name, work) in mem::replace(&mut taken, later_kinds).into_values().rev() {
+        for Registered { name, work, .. } in
+            mem::replace(&mut taken, later_kinds).into_values().rev()
+        {
             let after = newer.filter(|_| kind == Kind::Pool);
             newer = Some(group.add_after(name, work.plan(), after));
         }
@@ -131,22 +216,13 @@ pub(crate) fn take() -> Option<Plan> {
             earlier_kind = Some(all.add_after(kind.label(), group, earlier_kind));
         }
     }
-    if let Some((name, others)) = cancelled {
-        all.add(name, report_cancelled(others));
+    for (name, why) in losses {
+        all.add(
+            name,
+            BoundedShutdown::named("").shutdown(|| Err::<(), _>(why)),
+        );
     }
     Some(all.into_plan())
-}
-
-fn report_cancelled(others: usize) -> BoundedShutdown {
-    let subject = match others {
-        0 => "it was".to_owned(),
-        _ => format!("it and {others} more were"),
-    };
-    let why = format!(
-        "{subject} cancelled before finishing, because the tokio runtime was dropped; keep such \
-         work in a field that is torn down before the runtime"
-    );
-    BoundedShutdown::named("").shutdown(move || Err::<(), _>(why))
 }
 
 /// Held by the thread of a `Worker` or the future of a `Task`. If their handle is dropped first, its
@@ -169,13 +245,19 @@ impl Running {
         WhileRunning(Arc::downgrade(&self.0))
     }
 
-    /// The work has run to its end.
-    pub(super) fn finish(self) {
+    /// The work has run to its end, with that failure if any. Gives what a teardown reads.
+    pub(super) fn finish(self, failure: Option<Cause>) -> Outcome {
         let mut state = self.0.lock();
         state.has_finished = true;
         let registration = state.registration.take();
         drop(state);
-        registration.inspect(Registration::withdraw);
+        if let Some(registration) = registration {
+            if let Some(cause) = &failure {
+                registration.note_failure(cause.detail.clone());
+            }
+            registration.end(|_| false);
+        }
+        outcome_of(failure)
     }
 }
 

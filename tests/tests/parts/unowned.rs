@@ -9,6 +9,7 @@ use teardown_core::worker::{Queue, Task, Tasks, Worker};
 use teardown_core::{BoundedShutdown, BoundedTeardown};
 use teardown_tests::child::in_child;
 use tokio::runtime::Runtime;
+use tokio::sync::oneshot;
 
 use crate::waiting::*;
 
@@ -93,4 +94,65 @@ fn work_that_has_finished_or_had_nothing_to_do_is_not() {
             has_ended.recv().unwrap();
         }));
     });
+}
+
+/// Starts work that fails once the sender is dropped.
+type Failing = fn(oneshot::Receiver<()>) -> Option<Tasks>;
+
+/// Whether a service succeeds if that work has failed and ended, before the request or after it.
+fn succeeds_after(start: Failing, is_during_shutdown: bool) -> bool {
+    let (runtime, (sender, receiver)) = (Runtime::new().unwrap(), oneshot::channel());
+    let _kept = runtime.block_on(async { start(receiver) });
+    let metrics = runtime.metrics();
+    let fail = move || {
+        drop(sender);
+        until(|| metrics.num_alive_tasks() == 0);
+    };
+    let service = BoundedShutdown::new("service");
+    if is_during_shutdown {
+        return run_succeeds(service.shutdown(fail));
+    }
+    fail();
+    run_succeeds(service)
+}
+
+#[test]
+fn a_dropped_task_that_fails_and_ends_during_the_shutdown_is_a_failure() {
+    in_child(|| {
+        let start: Failing = |job| {
+            drop(Task::spawn("task", |_| job));
+            None
+        };
+        assert!(!succeeds_after(start, true));
+    });
+}
+
+const FAILING_QUEUE: Failing = |job| {
+    Queue::builder("queue")
+        .spawn(|job| job)
+        .try_send(job)
+        .unwrap();
+    None
+};
+
+#[test]
+fn so_is_a_dropped_queue() {
+    in_child(|| assert!(!succeeds_after(FAILING_QUEUE, true)));
+}
+
+#[test]
+fn so_is_a_set_that_is_idle_by_the_end() {
+    in_child(|| {
+        let start: Failing = |job| {
+            let tasks = Tasks::new();
+            tasks.spawn("task", |_| job).unwrap();
+            Some(tasks)
+        };
+        assert!(!succeeds_after(start, true));
+    });
+}
+
+#[test]
+fn a_failure_from_before_the_shutdown_is_not() {
+    in_child(|| assert!(succeeds_after(FAILING_QUEUE, false)));
 }

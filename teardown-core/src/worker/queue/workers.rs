@@ -86,7 +86,7 @@ impl<T> QueueWorker<T> {
     ) {
         let Parts { name, backlog, set } = &*self.0;
         let call = pin!(async move { handler.clone()(input).await.into_outcome() });
-        set.failures.record(|| name, jobs, catching(call).await);
+        set.record(|| name, jobs, catching(call).await);
         backlog.mark_done(jobs);
         // A handler that never waits would otherwise keep the thread for as long as jobs come.
         consume_budget().await;
