@@ -61,7 +61,7 @@ fn stop_unowned(
         name: None,
         ..shutdown.settings.options.clone()
     };
-    let plan = unowned::take()?.overridden(options);
+    let plan = unowned::take(request.at)?.overridden(options);
     let budget = shutdown.state().deadline.budget();
     Some(tokio.enter(|| shutdown.start_plan(request, plan, budget)))
 }
