@@ -59,6 +59,17 @@ fn a_write_that_is_still_queued_finishes() {
 }
 
 #[test]
+fn a_busy_write_from_the_last_moment_finishes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("file");
+    for end in ENDS.iter().cycle().take(40) {
+        let words = format!("{end} writes-last={}", path.display());
+        start(&words).terminate().assert_closed(0);
+        assert_eq!(fs::read(&path).unwrap().len(), WRITTEN, "{end}");
+    }
+}
+
+#[test]
 fn a_write_that_cannot_finish_is_code_1_inside_the_bound() {
     for end in ENDS {
         let exit = within(BOUND, || {

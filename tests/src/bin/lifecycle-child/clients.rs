@@ -6,7 +6,7 @@ use std::{io, thread};
 
 use teardown_core::{BoundedShutdown, BoundedTeardown, Group, SharedTeardown};
 use teardown_tests::latch::hang;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::words::{has, millis, value};
 
@@ -64,6 +64,13 @@ pub fn service() -> Group {
     if let Some(delay) = millis("delay") {
         let http = client().shutdown(|| println!("closed http"));
         group.add("front", Delayed { http, delay });
+    }
+    if let Some(path) = value("writes-last") {
+        let write = async {
+            let mut file = tokio::fs::File::create(path).await?;
+            file.write_all(&vec![b'.'; 1 << 20]).await
+        };
+        group.add("journal", client().shutdown_async(write));
     }
     if has("shared-fails") {
         let fail = || Err::<(), _>("the disk is full");
