@@ -3,12 +3,12 @@
 use std::future::pending;
 use std::io;
 use std::pin::pin;
-use std::sync::Once;
+use std::sync::{Arc, Mutex, Once};
 use std::time::{Duration, Instant};
 
 use futures_lite::future::poll_once;
 use teardown_core::lifecycle::Lifecycle;
-use teardown_core::{BoundedShutdown, BoundedTeardown, Options};
+use teardown_core::{BoundedShutdown, BoundedTeardown, OnGiveUp, Options};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -103,6 +103,51 @@ pub fn two_field_structs(count: usize) -> Duration {
     close(vec![TwoFields { first, second }; count / 2], count)
 }
 
+pub fn ten_field_structs(count: usize) -> Duration {
+    macro_rules! ten_fields {
+        ($($field:ident)*) => {{
+            #[derive(BoundedTeardown, Clone)]
+            struct TenFields {
+                $(#[teardown(shutdown = $field.run())] $field: Work,)*
+            }
+            TenFields { $($field: Work::Nothing,)* }
+        }};
+    }
+
+    close(vec![ten_fields!(a b c d e f g h i j); count / 10], count)
+}
+
+#[derive(BoundedTeardown)]
+#[teardown(in_arc)]
+struct InArc(#[teardown(shutdown = _0.run())] Work);
+
+pub fn values_in_arcs(count: usize) -> Duration {
+    let values = (0..count).map(|_| Arc::new(InArc(Work::Nothing)));
+    close(values.collect::<Vec<_>>(), count)
+}
+
+pub fn clones_of_one_arc(count: usize) -> Duration {
+    close(vec![Arc::new(InArc(Work::Nothing)); count], 1)
+}
+
+/// Each link is found only when the lock that holds it has been taken.
+pub fn chain_of_arcs(count: usize) -> Duration {
+    #[derive(BoundedTeardown)]
+    #[teardown(in_arc)]
+    struct Link {
+        #[teardown(shutdown = client.run())]
+        client: Work,
+        #[teardown]
+        next: Mutex<Option<Arc<Link>>>,
+    }
+
+    let link = |next, _| {
+        let (client, next) = (Work::Nothing, Mutex::new(next));
+        Some(Arc::new(Link { client, next }))
+    };
+    close((0..count).fold(None, link), count)
+}
+
 pub fn closures(count: usize) -> Duration {
     let client = |_| BoundedShutdown::new("").shutdown(|| Work::Nothing.run());
     close((0..count).map(client).collect::<Vec<_>>(), count)
@@ -137,9 +182,9 @@ pub fn under_a_lifecycle(count: usize) -> Duration {
     })
 }
 
-fn lateness(clients: impl BoundedTeardown, count: usize) -> Duration {
+fn lateness(clients: impl BoundedTeardown, count: usize, on_give_up: OnGiveUp) -> Duration {
     in_tokio(async {
-        let options = Options::new().timeout(deadline(count));
+        let options = (Options::new().timeout(deadline(count))).on_give_up(on_give_up);
         let started = Instant::now();
         let report = clients.start_teardown_with(options).await;
         let took = started.elapsed();
@@ -154,11 +199,11 @@ fn lateness(clients: impl BoundedTeardown, count: usize) -> Duration {
     })
 }
 
-pub fn pending_steps(count: usize) -> Duration {
+pub fn pending_items(count: usize, on_give_up: OnGiveUp) -> Duration {
     #[derive(BoundedTeardown)]
     struct Clients(#[teardown(each = _, shutdown = pending::<()>().await)] Vec<()>);
 
-    lateness(Clients(vec![(); count]), count)
+    lateness(Clients(vec![(); count]), count, on_give_up)
 }
 
 /// Each is a field of its own, so each is given up on its own.
@@ -169,5 +214,5 @@ pub fn pending_fields(count: usize) -> Duration {
         #[teardown(shutdown = pending::<()>().await)] (),
     );
 
-    lateness(vec![TwoFields((), ()); count / 2], count)
+    lateness(vec![TwoFields((), ()); count / 2], count, OnGiveUp::Leave)
 }

@@ -6,7 +6,7 @@ use std::sync::{Condvar, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use teardown_core::{BoundedTeardown, Options};
+use teardown_core::{BoundedTeardown, OnGiveUp, Options};
 use teardown_tests::PATIENCE;
 use teardown_tests::latch::hang;
 use tokio::runtime::Runtime;
@@ -38,10 +38,15 @@ subjects! {
     TASK_HANDLES = "`(token, Vec<JoinHandle>)`", shapes::task_handles;
     ONE_FIELD = "a `Vec` of one-field structs", shapes::one_field_structs;
     TWO_FIELDS = "a `Vec` of two-field structs", shapes::two_field_structs;
+    TEN_FIELDS = "a `Vec` of ten-field structs", shapes::ten_field_structs;
     SUBSCRIBER = "blocking steps under `fmt` at INFO", shapes::under_a_subscriber;
     LIFECYCLE = "under a `Lifecycle`", shapes::under_a_lifecycle;
-    PENDING_STEPS = "pending steps, lateness", shapes::pending_steps;
-    PENDING_FIELDS = "pending fields, lateness", shapes::pending_fields;
+    VALUES_IN_ARCS = "a `Vec` of `in_arc` values", shapes::values_in_arcs;
+    CLONES_OF_ONE_ARC = "clones of one `in_arc` value", shapes::clones_of_one_arc;
+    CHAIN_OF_ARCS = "a chain of `in_arc` values in locks", shapes::chain_of_arcs;
+    LEFT_ITEMS = "pending items, left", |count| shapes::pending_items(count, OnGiveUp::Leave);
+    CANCELLED_ITEMS = "pending items, cancelled", |count| shapes::pending_items(count, OnGiveUp::Cancel);
+    LEFT_FIELDS = "pending fields, left", shapes::pending_fields;
     TRACKER = "TaskTracker", task_tracker;
     GRACEFUL = "tokio-graceful", tokio_graceful;
     GRACEFUL_SHUTDOWN = "tokio-graceful-shutdown", tokio_graceful_shutdown;
@@ -49,8 +54,8 @@ subjects! {
     OURS_BLOCKING = "teardown-core, blocking", |count| each(count, Work::Block);
     THREADS_BLOCKING = "a thread each, blocking", |count| threads(count, Work::Block);
     OURS_LATE = "teardown-core, lateness", our_lateness;
-    TOKIO_LATE = "tokio's timer, lateness", tokio_lateness;
-    CONDVAR_LATE = "Condvar, lateness", condvar_lateness;
+    TOKIO_LATE = "tokio's timer", tokio_lateness;
+    CONDVAR_LATE = "a bare `Condvar` wait", condvar_lateness;
 }
 
 #[derive(Clone, Copy)]
