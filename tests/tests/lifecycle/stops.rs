@@ -190,7 +190,6 @@ fn a_child_process_that_a_signal_ended_has_failed_if_no_signal_stopped_the_servi
 }
 
 #[test]
-#[ignore = "the engine and the macro lack their part"]
 fn a_failure_that_is_best_effort_is_shown_and_is_code_0() {
     let exit = start("telemetry-fails").terminate();
     exit.assert_closed(0).assert_said("the collector is down");

@@ -19,7 +19,7 @@ struct Delayed {
 
 #[derive(BoundedTeardown)]
 struct Telemetry {
-    #[teardown]
+    #[teardown(best_effort)]
     exporter: BoundedShutdown,
 }
 
