@@ -137,6 +137,22 @@ fn a_request_waits_for_a_tower_service_that_is_slow_to_be_made() {
 }
 
 #[test]
+fn nothing_is_kept_of_a_connection_that_has_closed() {
+    let fixture = Fixture::start();
+    let shows = |text| format!("{:?}", fixture.server).contains(text);
+    let mut http2 = Http2Caller::connect(fixture.address);
+    http2.request("/stuck");
+    fixture.expect("began");
+    let callers = (http2, fixture.in_flight("/stuck"), fixture.kept_alive());
+    assert!(shows("connections: 3"));
+
+    drop(callers);
+
+    eventually("their end", || shows("connections: 0"));
+    assert_eq!(fixture.handlers.dropped.load(SeqCst), 2);
+}
+
+#[test]
 fn hypers_settings_apply() {
     let builder = Server::builder()
         .http1(|http1| http1.title_case_headers(true))

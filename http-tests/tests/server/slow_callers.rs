@@ -1,5 +1,11 @@
 //! A request is under way until its caller has been sent all of the response.
 
+use std::io::Write;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use teardown_http_tests::PATIENCE;
+
 use crate::fixture::{Fixture, assert_clean, assert_outlasts_the_grace};
 use crate::http2::{DATA, END_STREAM, HEADERS, Http2Caller};
 
@@ -49,6 +55,43 @@ fn a_response_that_the_kernel_has_not_sent_is_waited_for() {
         drop(caller);
         assert_clean(teardown);
     }
+}
+
+/// The kernel would send on after the exit, but a container's network ends with its process.
+#[cfg(target_os = "linux")]
+#[test]
+fn an_unsent_response_that_hyper_finished_before_the_teardown_is_waited_for() {
+    let mut fixture = Fixture::start();
+    let mut caller = fixture.connect();
+    caller.send("GET /bytes/600000 HTTP/1.0\r\n\r\n");
+    fixture.expect("began");
+    // The one worker answers this only after it has written the response above.
+    drop(fixture.kept_alive());
+
+    let teardown = fixture.stop();
+    assert_outlasts_the_grace(&teardown);
+
+    assert_eq!(caller.answer().body.len(), 600_000);
+    drop(caller);
+    assert_clean(teardown);
+}
+
+#[test]
+fn input_that_follows_the_last_response_causes_no_reset_for_a_second() {
+    let mut fixture = Fixture::start();
+    let mut caller = fixture.in_flight("/held");
+    let teardown = fixture.stop();
+    let began = Instant::now();
+    fixture.let_go();
+    assert!(caller.answer().says_close());
+
+    // A reset would fail the write after the one that caused it.
+    while began.elapsed() < PATIENCE && caller.0.get_mut().write(b"more").is_ok() {
+        thread::sleep(Duration::from_millis(10));
+    }
+
+    assert!((Duration::from_secs(1)..PATIENCE).contains(&began.elapsed()));
+    assert_clean(teardown);
 }
 
 #[test]

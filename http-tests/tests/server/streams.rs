@@ -3,13 +3,14 @@
 use std::net::TcpStream;
 use std::time::Duration;
 
-use teardown_core::Status;
+use teardown_core::{Status, http::Server};
 use teardown_http_tests::PATIENCE;
 use tungstenite::protocol::frame::coding::CloseCode;
 use tungstenite::{Message, WebSocket};
 
 use crate::fixture::{Fixture, assert_clean, assert_outlasts_the_grace};
 use crate::give_up::assert_stuck_at;
+use crate::http2::{DATA, END_HEADERS, HEADERS, Http2Caller};
 
 fn open_websocket(fixture: &Fixture, path: &str) -> WebSocket<TcpStream> {
     let socket = TcpStream::connect(fixture.address).unwrap();
@@ -65,6 +66,25 @@ fn websockets_from_before_and_after_the_start_are_waited_for() {
         socket.close(None).unwrap();
         while socket.read().is_ok() {}
     }
+    assert_clean(teardown);
+}
+
+#[test]
+fn a_websocket_on_http2_is_waited_for() {
+    let mut fixture = Fixture::with(Server::builder().http2(|it| it.enable_connect_protocol()));
+    let mut caller = Http2Caller::connect(fixture.address);
+    let head = b"\x02\x07CONNECT\x86\x01\x01a\x04\x05/chat\
+        \0\x09:protocol\x09websocket\0\x15sec-websocket-version\x0213";
+    caller.send(HEADERS, END_HEADERS, 1, head);
+    caller.next_of(HEADERS);
+
+    let teardown = fixture.stop();
+    assert_outlasts_the_grace(&teardown);
+
+    // A text message, with a mask of zeros.
+    caller.send(DATA, 0, 1, b"\x81\x82\0\0\0\0hi");
+    assert_eq!(caller.next_of(DATA).payload, b"\x81\x02hi");
+    drop(caller);
     assert_clean(teardown);
 }
 

@@ -144,3 +144,22 @@ impl Queued {
         Ok((stream, peer.unwrap_or(UNIX_PEER)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn both_ways_to_accept_set_tcp_nodelay() {
+        let listener = Listener::from(TcpListener::bind("127.0.0.1:0").await.unwrap());
+        let address = listener.local_addr().unwrap();
+        let _first = TcpStream::connect(address).await.unwrap();
+        let accepted = std::future::poll_fn(|cx| listener.poll_accept(cx)).await;
+        let _second = TcpStream::connect(address).await.unwrap();
+        let queued = listener.close().queued.pop().unwrap().register();
+
+        for (stream, _) in [accepted.unwrap(), queued.unwrap()] {
+            assert!(matches!(stream, Stream::Tcp(stream) if stream.nodelay().unwrap()));
+        }
+    }
+}

@@ -69,6 +69,8 @@ impl Task {
                 let (peer, error) = (Peer(connection.peer), Escaped(error));
                 tracing::debug!(target: "teardown_core", "the connection from {peer} broke: {error}");
             }
+            // Also before a teardown, since one may start while the kernel is still sending.
+            poll_fn(|cx| connection.poll_sent(cx)).await;
             if connection.phase.get() > Phase::Serving {
                 self.linger().await;
             }
@@ -170,8 +172,8 @@ impl Task {
         }
     }
 
-    /// Waits until the last response is sent, and gives the caller a moment to close first. Input
-    /// that meets a closed socket causes a reset, which can overtake that response.
+    /// Gives the caller a moment to close first. Input that meets a closed socket causes a reset,
+    /// which can overtake the last response.
     async fn linger(&self) {
         let connection = self.connection();
         let mut socket = Socket::new(Arc::clone(&self.registration.connection));

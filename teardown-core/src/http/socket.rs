@@ -10,7 +10,6 @@ use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::connection::Connection;
-use super::phase::Phase;
 
 /// An accepted socket, as [`Builder::wrap_socket`](crate::http::Builder::wrap_socket) gets it.
 ///
@@ -80,9 +79,7 @@ impl AsyncWrite for Socket {
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         // After the shutdown, the kernel no longer tells what is unsent.
-        if self.0.phase.get() > Phase::Serving {
-            ready!(self.0.poll_sent(cx));
-        }
+        ready!(self.0.poll_sent(cx));
         self.0.stream().io().poll_shutdown(cx)
     }
 }
