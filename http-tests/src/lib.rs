@@ -7,6 +7,10 @@ pub mod load;
 pub mod program;
 pub mod recipes;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+mod readme {}
+
 use std::thread;
 use std::time::{Duration, Instant};
 
