@@ -1,12 +1,4 @@
-//! Runs the `lifecycle` example as the README says to, and ends it in each way that it can end.
-
-#[test]
-fn the_readme_shows_the_examples_struct_and_main() {
-    let example = include_str!("../examples/lifecycle.rs");
-    let start = example.find("#[derive(BoundedTeardown)]").unwrap();
-    let end = example.find("impl Service").unwrap();
-    assert!(include_str!("../../README.md").contains(&example[start..end]));
-}
+//! Runs the `lifecycle` example, and ends it in each way that it can end.
 
 #[cfg(unix)]
 mod process {

@@ -69,11 +69,10 @@ fn only_the_stuck_publisher_is_lost_and_the_process_exits_on_time() {
 }
 
 #[test]
-fn the_readme_and_the_picture_show_the_examples_struct() {
+fn the_picture_shows_the_examples_struct() {
     let example = include_str!("../examples/service.rs");
     let start = example.find("#[derive(BoundedTeardown)]").unwrap();
     let end = start + example[start..].find("\n}").unwrap();
-    assert!(include_str!("../../README.md").contains(&example[start..end]));
     assert!(include_str!("../examples/order.rs").contains(&example[start..end]));
 }
 

@@ -1,4 +1,4 @@
-//! Makes a doctest of every Rust block in the README and the manual.
+//! Makes a doctest of every Rust block in the manual. `http-tests` has the README's.
 
 #[doc = include_str!("../../docs/attributes.md")]
 mod attributes {}
@@ -20,9 +20,6 @@ mod order_and_time {}
 
 #[doc = include_str!("../../docs/testing.md")]
 mod testing {}
-
-#[doc = include_str!("../../README.md")]
-mod readme {}
 
 #[doc = include_str!("../../docs/beyond-the-derive.md")]
 mod beyond_the_derive {}
