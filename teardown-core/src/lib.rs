@@ -113,6 +113,7 @@
 //! | `serde` | `Serialize` for [`Report`] and [`Progress`](progress::Progress) |
 //! | `testing` | the `testing` module: a fake client for testing your own wiring. With `tokio`, also `Options::tokio_clock` |
 //! | `async-nats-0_53`, `deadpool-0_13`, `hyper-util-0_1`, `lapin-4`, `opentelemetry_sdk-0_33`, `rdkafka-0_40`, `sqlx-0_9`, `tracing-appender-0_2` | [impls](BoundedTeardown#foreign-impls) for that line of the client crate, which may need a newer Rust |
+//! | `bb8-0_9`, `flate2-1`, `object_store-0_14`, `opentelemetry_sdk-0_31`, `opentelemetry_sdk-0_32`, `sentry-0_49` | the same, or the types in [`clients`] that take the place of the crate's own |
 //!
 //! Without `tokio`, async steps still run, and a [`Teardown`] can be awaited on any executor.
 
@@ -159,10 +160,11 @@ pub use api::{
 pub use derive_support::arc_field::ArcField;
 pub use derive_support::by_reference::CloseByReference;
 pub use derive_support::missing_field::MissingField;
-pub use derive_support::shared_handle::SharedHandle;
 #[doc(inline)]
 pub use derive_support::role;
+pub use derive_support::shared_handle::SharedHandle;
 pub use engine::plan::{OnGiveUp, Options, Plan};
+pub use impls::writers::FinishWrite;
 pub use order::Order;
 pub use report::{
     Counter, Entry, EntryPath, ErrorKind, Fatal, Report, Status, Step, TeardownError,

@@ -59,8 +59,8 @@ fn every_other_page_with_code_is_a_doctest() {
         let page = page.unwrap();
         let text = fs::read_to_string(page.path()).unwrap();
         let name = page.file_name().into_string().unwrap();
-        // `examples/tests/guide.rs` and `http-tests/tests/server/manual.rs` check these two.
-        let is_checked_elsewhere = name == "guide.md" || name == "server.md";
+        // The tests in `examples`, `http-tests` and `writer-tests` check one of these each.
+        let is_checked_elsewhere = ["guide.md", "server.md", "writers.md"].contains(&&*name);
         if text.contains("```rust") && text != RECIPES && !is_checked_elsewhere {
             assert!(doctests.contains(&format!("/{name}\"")), "{name}");
         }

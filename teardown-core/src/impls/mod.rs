@@ -10,3 +10,4 @@ mod thread;
 pub(crate) mod tokio;
 #[cfg(feature = "tokio-util")]
 mod tokio_util;
+pub(crate) mod writers;
