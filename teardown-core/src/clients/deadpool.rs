@@ -1,49 +1,27 @@
-use std::sync::Arc;
-use std::time::Duration;
-
 use deadpool::managed::{Manager, Object, Pool};
+use teardown_core::role::{HasRole, SharedClient};
+use teardown_core::{BoundedShutdown, BoundedTeardown, Plan, SharedHandle, StepClock};
 
-use super::wait::{await_described, counted, describing};
-use crate::api::{BoundedShutdown, BoundedTeardown};
-use crate::derive_support::role::{HasRole, SharedClient};
-use crate::derive_support::shared_handle::SharedHandle;
-use crate::engine::plan::body::Body;
-use crate::engine::plan::{OnGiveUp, Plan};
-use crate::foundation::sync::now;
-use crate::pool::timeout_at;
+use super::wait::counted;
 
-/// The pool announces no returns, so it is polled.
-const PAUSE: Duration = Duration::from_millis(5);
-
-/// Closes the pool for every clone, and waits until every object is back.
+/// Waits until every object is back, drops them, and closes the pool for every clone.
 ///
-/// A clean entry proves that no object is in use or being created. It does not prove that their
-/// connections have closed, since the pool only drops them, and it does not cover an object that
-/// `Object::take` removed.
-///
-/// `get` fails at once, so put the pool `after` whatever serves requests.
+/// A clean entry means that the `Drop` of every object has returned, except for those that
+/// `Object::take` removed. The pool lends until then, so put it `after` whatever uses it.
 impl<M, W> BoundedTeardown for Pool<M, W>
 where
     M: Manager + 'static,
     W: From<Object<M>> + 'static,
 {
     fn into_plan(self) -> Plan {
-        let pool = Arc::new(self);
-        let describe = describing(&pool, |pool| {
-            format!("waiting for {} in use", counted(in_use(pool), "object"))
-        });
-        let wait = Body::of_async(|context| {
-            let on_tokio_clock = context.inherited_options().follows_tokio_clock;
-            await_described(context, describe, async move {
-                pool.close();
-                while drop_idle_and_count(&pool) > 0 {
-                    pause(on_tokio_clock).await;
-                }
+        let (described, released) = (self.clone(), self.clone());
+        BoundedShutdown::new("Pool")
+            .describe(move || match in_use(&described) {
+                0 => "dropping its objects".to_owned(),
+                count => format!("waiting for {} in use", counted(count, "object")),
             })
-        });
-        BoundedShutdown::named("Pool")
-            .await_with(wait)
-            .on_give_up(OnGiveUp::Cancel)
+            .await_with_clock(async move |clock| close(&self, &clock).await)
+            .release(move || released.close())
             .into_plan()
     }
 }
@@ -59,23 +37,23 @@ where
 {
 }
 
-/// A paused clock would jump past a real pause. Elsewhere the runtime may have no timers.
-async fn pause(on_tokio_clock: bool) {
-    if on_tokio_clock {
-        #[cfg(feature = "tokio")]
-        return tokio::time::sleep(PAUSE).await;
-    }
-    timeout_at(now() + PAUSE, std::future::pending::<()>()).await;
+/// A closed pool stops counting a returned object before its borrower's thread drops it. So the
+/// pool stays open until this step has taken the objects out itself.
+async fn close<M: Manager, W: From<Object<M>>>(pool: &Pool<M, W>, clock: &StepClock) {
+    let mut objects = Vec::new();
+    let mut take_all = || {
+        objects.extend(pool.retain(|_, _| false).removed);
+        let status = pool.status();
+        status.size + status.waiting == 0
+    };
+    clock.until(|| in_use(pool) == 0 && take_all()).await;
+    pool.close();
+    // A `get` may have begun just before the close.
+    clock.until(take_all).await;
 }
 
-/// An object that came back while `close` ran can stay in the pool for good.
-fn drop_idle_and_count<M: Manager, W: From<Object<M>>>(pool: &Pool<M, W>) -> usize {
-    drop(pool.retain(|_, _| false));
-    in_use(pool)
-}
-
-/// A `get` that is still connecting counts as `waiting`, and will have its object despite the close.
+/// A `get` that is still connecting counts as `waiting`.
 fn in_use<M: Manager, W: From<Object<M>>>(pool: &Pool<M, W>) -> usize {
     let status = pool.status();
-    status.size + status.waiting
+    status.size - status.available + status.waiting
 }

@@ -1,21 +1,30 @@
-//! The trait for other crates' clients, each behind a feature that names its version line.
+//! Teardowns for other crates' clients, each behind a feature that names its version line.
+//!
+//! Most are [impls](crate::BoundedTeardown#foreign-impls) for the client's own type. Where only a
+//! wrapper can know that the data arrived, it is in the module that is named after the feature.
 
+#[cfg(feature = "async-nats-0_51")]
+pub mod async_nats_0_51;
+#[cfg(feature = "async-nats-0_52")]
+pub mod async_nats_0_52;
 #[cfg(feature = "async-nats-0_53")]
-mod async_nats;
+pub mod async_nats_0_53;
 #[cfg(feature = "deadpool-0_13")]
 mod deadpool;
 #[cfg(feature = "hyper-util-0_1")]
 mod hyper_util;
 #[cfg(feature = "lapin-4")]
-mod lapin;
-#[cfg(feature = "opentelemetry_sdk-0_33")]
-mod opentelemetry_sdk;
+pub mod lapin_4;
+#[cfg(feature = "rdkafka-0_38")]
+pub mod rdkafka_0_38;
+#[cfg(feature = "rdkafka-0_39")]
+pub mod rdkafka_0_39;
 #[cfg(feature = "rdkafka-0_40")]
-mod rdkafka;
+pub mod rdkafka_0_40;
+#[cfg(feature = "sqlx-0_8")]
+mod sqlx_0_8;
 #[cfg(feature = "sqlx-0_9")]
-mod sqlx;
-#[cfg(feature = "tracing-appender-0_2")]
-mod tracing_appender;
+mod sqlx_0_9;
 #[allow(dead_code, reason = "each feature uses only a part of it")]
 mod wait;
 

@@ -1,27 +1,32 @@
-use std::sync::Arc;
+use std::future::pending;
+use std::time::Duration;
 
-use sqlx::{Database, Pool};
+use teardown_core::role::{HasRole, SharedClient};
+use teardown_core::{BoundedShutdown, BoundedTeardown, Plan, SharedHandle, StepClock};
 
-use super::wait::{counted, describing, pending};
-use crate::api::{BoundedShutdown, BoundedTeardown};
-use crate::derive_support::role::{HasRole, SharedClient};
-use crate::derive_support::shared_handle::SharedHandle;
-use crate::engine::plan::{OnGiveUp, Plan};
+use super::line::{database::Database, pool::Pool};
+use super::wait::counted;
 
-/// Closes the pool for every clone, and waits for the connections that are in use.
+const PAUSE: Duration = Duration::from_millis(5);
+
+/// Waits for the connections that are in use, and closes the pool for every clone.
 ///
-/// A clean entry proves that every connection came back and was closed. It does not prove that
-/// every query has ended: one whose future was dropped runs on in the server, and may commit.
+/// A clean entry means that every connection came back and was closed. Only an open pool waits for
+/// a query whose future was dropped, so the pool stays open until it is idle. After half of the
+/// time it is closed all the same, since a `PgListener` or a user of `close_event` lets go only then.
 ///
-/// New queries fail at once, so put the pool `after` whatever serves requests.
+/// Put the pool `after` whatever uses it.
 impl<DB: Database> BoundedTeardown for Pool<DB> {
     fn into_plan(self) -> Plan {
-        let pool = Arc::new(self);
-        BoundedShutdown::named("Pool")
-            .await_with(pending(describing(&pool, describe), async move {
-                pool.close().await;
-            }))
-            .on_give_up(OnGiveUp::Cancel)
+        let (described, released) = (self.clone(), self.clone());
+        BoundedShutdown::new("Pool")
+            .describe(move || match in_use(&described) {
+                0 => "waiting for its connections to close".to_owned(),
+                count => format!("waiting for {} in use", counted(count, "connection")),
+            })
+            .await_with_clock(async move |clock| close(&self, &clock).await)
+            // The call marks the pool as closed. Its future only waits.
+            .release(move || drop(released.close()))
             .into_plan()
     }
 }
@@ -32,9 +37,17 @@ impl<DB: Database> HasRole for Pool<DB> {
 
 impl<DB: Database> SharedHandle for Pool<DB> {}
 
-fn describe<DB: Database>(pool: &Pool<DB>) -> String {
-    match (pool.size() as usize).saturating_sub(pool.num_idle()) {
-        0 => "closing its idle connections".to_owned(),
-        in_use => format!("waiting for {} in use", counted(in_use, "connection")),
+async fn close<DB: Database>(pool: &Pool<DB>, clock: &StepClock) {
+    let idle = clock.until(|| in_use(pool) == 0);
+    clock.timeout(clock.remaining() / 2, idle).await;
+    pool.close().await;
+    // In sqlx 0.8, each idle connection that `close` closes adds a permit, so it can return early.
+    while pool.size() > 0 {
+        clock.timeout(PAUSE, pending::<()>()).await;
+        pool.close().await;
     }
+}
+
+fn in_use<DB: Database>(pool: &Pool<DB>) -> usize {
+    (pool.size() as usize).saturating_sub(pool.num_idle())
 }

@@ -5,7 +5,7 @@ use std::fs;
 use crate::alone::Alone;
 use crate::outcome::Outcome;
 use crate::process::{Process, role};
-use crate::servers::{Server, text, texts};
+use crate::servers::{Condition, Server, text, texts};
 use crate::stack::Stack;
 
 /// Writes through the first server's client; the others are only there to connect to.
@@ -100,7 +100,7 @@ fn the_appender_writes_its_queue() {
 #[test]
 fn a_kafka_consumer_commits_what_it_read() {
     let texts = texts("consumer", 500);
-    let mut kafka = Server::consumer(&texts);
+    let mut kafka = Server::consumer(&texts, Condition::Healthy);
     let mut program = Process::spawn(
         role("alone")
             .arg("consumer")

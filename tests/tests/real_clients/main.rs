@@ -6,9 +6,11 @@ mod frozen;
 mod healthy;
 mod http;
 mod in_process;
+mod in_turn;
 mod outcome;
 mod process;
 mod purge;
+mod relay;
 mod servers;
 mod serving;
 mod stack;
@@ -20,8 +22,8 @@ mod recipes {
     pub mod actix;
     pub mod blocking_postgres;
     pub mod compute;
+    #[expect(dead_code, reason = "only the program commits")]
     pub mod consumer;
-    pub mod journal;
     pub mod plugins;
     pub mod sqlite;
 }

@@ -41,6 +41,19 @@ impl Outcome {
         }
     }
 
+    /// The exit code is 1, and this entry is among those that did not complete.
+    #[track_caller]
+    pub fn assert_fails_and_names(&self, path: &str) {
+        let prefix = format!("entry {path} ");
+        let status = self.output.lines().find_map(|it| it.strip_prefix(&prefix));
+        assert!(
+            status.is_some_and(|it| it != "Completed"),
+            "{path}: {status:?}"
+        );
+        assert_eq!(self.exit_code, Some(1));
+        assert!(!self.output.contains("panicked"));
+    }
+
     /// Exactly these entries did not complete. Each is a path and the statuses it may have.
     #[track_caller]
     pub fn assert_blames(&self, expected: &[(&str, &[&str])]) {

@@ -128,6 +128,12 @@ impl Process {
         children(self.pid()).for_each(stop);
     }
 
+    pub fn thaw(&self) {
+        for pid in children(self.pid()).chain([self.pid()]) {
+            _ = kill_process(pid, Signal::CONT);
+        }
+    }
+
     fn pid(&self) -> Pid {
         Pid::from_child(&self.child)
     }
@@ -137,9 +143,7 @@ impl Drop for Process {
     fn drop(&mut self) {
         // Once reaped, the id may belong to a stranger.
         if let Ok(None) = self.child.try_wait() {
-            for pid in children(self.pid()).chain([self.pid()]) {
-                _ = kill_process(pid, Signal::CONT);
-            }
+            self.thaw();
             _ = kill_process(self.pid(), self.last_signal);
             _ = self.child.wait();
         }

@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 use crate::http::Request;
 use crate::outcome::Outcome;
 use crate::process::{Process, role};
-use crate::servers::{Server, texts};
+use crate::servers::{Condition, Server, texts};
 
 /// The service's timeout and release grace.
 const BOUND: Duration = Duration::from_millis(10_500);
@@ -21,31 +21,38 @@ pub struct Stack {
     servers: Vec<Server>,
     acknowledged: HashMap<&'static str, Vec<String>>,
     frozen: Option<&'static str>,
+    signalled: Option<Instant>,
 }
 
 impl Stack {
     /// Without RabbitMQ, which takes long to start.
     pub fn start() -> Self {
-        Self::start_with(None)
+        Self::where_backend("postgres", Condition::Healthy)
     }
 
     pub fn with_rabbit() -> Self {
-        Self::start_with(Some(Server::rabbit()))
+        Self::where_backend("rabbit", Condition::Healthy)
     }
 
-    /// Returns once every backend has taken some writes.
-    fn start_with(rabbit: Option<Server>) -> Self {
+    /// Returns once every backend that is not slow or rejecting has taken some writes.
+    pub fn where_backend(backend: &str, is: Condition) -> Self {
+        let condition = |name: &str| {
+            if name == backend {
+                is
+            } else {
+                Condition::Healthy
+            }
+        };
         let inbox = texts("consumer", 20);
-        let mut servers = vec![
-            Server::postgres(),
-            Server::redis(),
-            Server::nats(),
-            Server::producer(),
-            Server::consumer(&inbox),
-            Server::traces(),
+        let names = ["postgres", "redis", "nats", "producer", "traces"];
+        let names = names
+            .into_iter()
+            .chain((backend == "rabbit").then_some("rabbit"));
+        let mut servers = Vec::from_iter(names.map(|name| Server::start(name, condition(name))));
+        servers.extend([
+            Server::consumer(&inbox, condition("consumer")),
             Server::logs(),
-        ];
-        servers.extend(rabbit);
+        ]);
         let addresses = servers.iter().map(|server| (server.name, &server.address));
         let termination_log = NamedTempFile::new().unwrap();
         let mut command = role("together");
@@ -64,9 +71,13 @@ impl Stack {
             servers,
             acknowledged,
             frozen: None,
+            signalled: None,
         };
         assert!(stack.send("/ready").succeeds());
         for backend in stack.writable() {
+            if matches!(condition(backend), Condition::Slow | Condition::Rejecting) {
+                continue;
+            }
             for text in texts(backend, 20) {
                 assert!(stack.send(&format!("/write/{backend}/{text}")).succeeds());
                 stack.record(backend, text);
@@ -101,21 +112,34 @@ impl Stack {
         self.frozen = Some(backend);
     }
 
-    /// Sends SIGTERM, and checks that both the teardown and the process end on time.
     pub fn terminate(&mut self) -> Outcome {
-        let began = Instant::now();
+        self.signal();
+        self.await_exit()
+    }
+
+    pub fn signal(&mut self) {
+        self.signalled = Some(Instant::now());
         self.service.terminate();
+    }
+
+    /// Checks that both the teardown and the process end on time.
+    pub fn await_exit(&mut self) -> Outcome {
         let outcome = Outcome::of(&mut self.service);
-        let lived = began.elapsed();
+        let lived = self.signalled.unwrap().elapsed();
         assert!(outcome.elapsed <= lived);
         assert!(lived < BOUND + SCHEDULING, "it exited after {lived:?}");
         outcome
     }
 
     pub fn assert_healthy_backends_lost_nothing(&mut self) {
+        self.assert_nothing_lost_but_in(self.frozen);
+    }
+
+    pub fn assert_nothing_lost_but_in(&mut self, excused: Option<&str>) {
         for server in &mut self.servers {
-            if Some(server.name) != self.frozen {
-                server.assert_holds(&self.acknowledged[server.name]);
+            match self.acknowledged.get(server.name) {
+                Some(texts) if Some(server.name) != excused => server.assert_holds(texts),
+                _ => {}
             }
         }
     }

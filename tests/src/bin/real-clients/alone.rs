@@ -20,6 +20,7 @@ use teardown_core::worker::Task;
 use teardown_core::{BoundedShutdown, BoundedTeardown, Plan};
 use tokio::io::AsyncWriteExt;
 
+use crate::recipes::consumer::commit_and_close;
 use crate::recipes::{blocking_postgres::Importer, journal::Journal, redis::quit};
 use crate::{announce, connect, servers, write};
 
@@ -38,7 +39,7 @@ struct Trial {
 struct Consuming {
     #[teardown]
     reader: Task,
-    #[teardown(after = reader, last_owner)]
+    #[teardown(after = reader, last_owner, shutdown = commit_and_close(consumer))]
     consumer: Arc<StreamConsumer>,
 }
 
@@ -123,7 +124,7 @@ async fn open(name: &str, script: &Script) -> Result<Plan> {
         "rabbit" => {
             let (connection, channel) = connect::rabbit().await?;
             for text in texts {
-                write::rabbit(&channel, text).await?;
+                drop(write::rabbit(&channel, text).await?);
             }
             // Closing the channel would wait for the broker, and do the teardown's job.
             std::mem::forget(channel);
@@ -158,9 +159,9 @@ async fn open(name: &str, script: &Script) -> Result<Plan> {
 async fn commit_while_closing(script: &Script) -> Result<Plan> {
     let pool = connect::postgres().await?;
     let mut transaction = pool.begin().await?;
-    let (closing, texts) = (pool.close_event(), script.texts.clone());
+    let texts = script.texts.clone();
+    // This runtime has one thread, so the task runs only once the teardown is awaited.
     tokio::spawn(async move {
-        closing.await;
         for text in texts {
             write::postgres(&mut *transaction, &text).await?;
         }
@@ -174,11 +175,8 @@ async fn insert_while_closing(script: &Script) -> Result<Plan> {
     let pool = connect::deadpool()?;
     let client = pool.get().await?;
     script.let_the_server_freeze().await;
-    let (watched, texts) = (pool.clone(), script.texts.clone());
+    let texts = script.texts.clone();
     tokio::spawn(async move {
-        while !watched.is_closed() {
-            tokio::time::sleep(Duration::from_millis(1)).await;
-        }
         for text in texts {
             client.execute(write::INSERT, &[&text]).await?;
         }

@@ -11,13 +11,17 @@ use anyhow::{Context, Result};
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::{LogExporter, MetricExporter, SpanExporter, WithExportConfig};
 use opentelemetry_sdk::logs::{self, BatchLogProcessor, SdkLoggerProvider};
-use opentelemetry_sdk::metrics::{PeriodicReader, SdkMeterProvider};
+use opentelemetry_sdk::metrics::SdkMeterProvider;
 use opentelemetry_sdk::trace::{self, BatchSpanProcessor, SdkTracerProvider};
 use rdkafka::consumer::{Consumer, StreamConsumer};
-use rdkafka::producer::FutureProducer;
+use rdkafka::producer::ThreadedProducer;
 use rdkafka::{ClientConfig, Message};
+use teardown_core::clients::async_nats_0_53::WatchedClient;
+use teardown_core::clients::lapin_4::WatchedConnection;
+use teardown_core::clients::opentelemetry_sdk_0_33::{Logs, Metrics, Traces};
+use teardown_core::clients::rdkafka_0_40::CountingContext;
+use teardown_core::clients::tracing_appender_0_2::Appender;
 use teardown_core::worker::Task;
-use tracing_appender::non_blocking::WorkerGuard;
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 
@@ -43,24 +47,24 @@ pub fn redis() -> Result<Mutex<redis::Connection>> {
     Ok(Mutex::new(client.get_connection()?))
 }
 
-pub async fn nats() -> Result<async_nats::Client> {
-    Ok(async_nats::connect(address("nats")?).await?)
+pub async fn nats() -> Result<WatchedClient> {
+    Ok(WatchedClient::connect(address("nats")?, async_nats::ConnectOptions::new()).await?)
 }
 
-pub async fn rabbit() -> Result<(lapin::Connection, lapin::Channel)> {
+pub async fn rabbit() -> Result<(WatchedConnection, lapin::Channel)> {
     let properties = lapin::ConnectionProperties::default();
     let connection = lapin::Connection::connect(&address("rabbit")?, properties).await?;
+    let connection = WatchedConnection::new(connection);
     let channel = connection.create_channel().await?;
+    channel.confirm_select(Default::default()).await?;
     Ok((connection, channel))
 }
 
-pub fn producer() -> Result<FutureProducer> {
-    let expiry = env::var("message_timeout_ms").unwrap_or_else(|_| "300000".into());
+pub fn producer() -> Result<ThreadedProducer<CountingContext>> {
     Ok(ClientConfig::new()
         .set("bootstrap.servers", address("producer")?)
-        .set("message.timeout.ms", expiry)
-        .set("linger.ms", "200")
-        .create()?)
+        .set("linger.ms", "200000")
+        .create_with_context(CountingContext::default())?)
 }
 
 /// Prints each message, and never finishes with one that says "poison".
@@ -85,7 +89,7 @@ pub fn consumer() -> Result<(Task, Arc<StreamConsumer>)> {
 }
 
 /// Opens the two ends of the global subscriber, and installs it.
-pub fn subscriber() -> Result<(SdkTracerProvider, WorkerGuard)> {
+pub fn subscriber() -> Result<(Traces, Appender)> {
     let exporter = SpanExporter::builder()
         .with_http()
         .with_endpoint(format!("{}/v1/traces", address("traces")?))
@@ -93,7 +97,7 @@ pub fn subscriber() -> Result<(SdkTracerProvider, WorkerGuard)> {
     let provider = tracer_provider(exporter);
 
     let pipe = File::options().write(true).open(address("logs")?)?;
-    let (writer, guard) = tracing_appender::non_blocking(pipe);
+    let (writer, guard) = Appender::new(pipe);
 
     tracing_subscriber::registry()
         .with(LevelFilter::INFO)
@@ -118,27 +122,29 @@ pub fn telemetry() -> Result<Telemetry> {
     let traces = tracer_provider(spans.with_endpoint(&collector).build()?);
 
     let points = MetricExporter::builder().with_tonic();
-    let reader = PeriodicReader::builder(points.with_endpoint(&collector).build()?);
-    let metrics = SdkMeterProvider::builder().with_reader(reader.with_interval(AN_HOUR).build());
+    let points = points.with_endpoint(&collector).build()?;
+    let metrics = Metrics::with_interval(SdkMeterProvider::builder(), points, AN_HOUR);
 
     let records = LogExporter::builder().with_tonic();
+    let records = records.with_endpoint(&collector).build()?;
     let batching = logs::BatchConfigBuilder::default().with_scheduled_delay(AN_HOUR);
-    let processor = BatchLogProcessor::builder(records.with_endpoint(&collector).build()?)
-        .with_batch_config(batching.build());
-    let logs = SdkLoggerProvider::builder().with_log_processor(processor.build());
+    let logs = Logs::with_processor(SdkLoggerProvider::builder(), records, |exporter| {
+        let processor = BatchLogProcessor::builder(exporter);
+        processor.with_batch_config(batching.build()).build()
+    });
 
     Ok(Telemetry {
         traces,
-        metrics: metrics.build(),
-        logs: logs.build(),
+        metrics,
+        logs,
         runtime,
     })
 }
 
-fn tracer_provider(exporter: SpanExporter) -> SdkTracerProvider {
+fn tracer_provider(exporter: SpanExporter) -> Traces {
     let batching = trace::BatchConfigBuilder::default().with_scheduled_delay(AN_HOUR);
-    let processor = BatchSpanProcessor::builder(exporter).with_batch_config(batching.build());
-    SdkTracerProvider::builder()
-        .with_span_processor(processor.build())
-        .build()
+    Traces::with_processor(SdkTracerProvider::builder(), exporter, |exporter| {
+        let processor = BatchSpanProcessor::builder(exporter);
+        processor.with_batch_config(batching.build()).build()
+    })
 }

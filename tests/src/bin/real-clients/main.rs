@@ -15,11 +15,13 @@ use teardown_core::Report;
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     match arguments.as_slice() {
-        [role] if role == "kafka" => stand_ins::kafka(),
-        [role, path] if role == "collector" => stand_ins::collector(path),
+        [role, condition] if role == "kafka" => stand_ins::kafka(condition),
+        [role, condition, path] if role == "collector" => stand_ins::collector(condition, path),
         [role] if role == "together" => together::run(),
         [role, client, texts @ ..] if role == "alone" => alone::run(client, texts.to_vec()),
-        _ => bail!("usage: kafka | collector FILE | together | alone CLIENT [TEXT...]"),
+        _ => bail!(
+            "usage: kafka CONDITION | collector CONDITION FILE | together | alone CLIENT [TEXT...]"
+        ),
     }
 }
 

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
@@ -13,7 +13,7 @@ use axum::routing::post;
 use axum::{Extension, Router};
 use futures_lite::future::poll_once;
 use futures_lite::{Stream, StreamExt, stream};
-use teardown_core::worker::StopToken;
+use teardown_core::worker::{Queue, StopToken};
 
 use crate::recipes::service::AppState;
 use crate::{servers, write};
@@ -25,6 +25,7 @@ const OVERFLOW_CHUNK: usize = 512 * 1024;
 #[derive(Clone)]
 pub struct App {
     pub state: Arc<AppState>,
+    pub outbox: Queue<String>,
     pub channel: Option<lapin::Channel>,
 }
 
@@ -46,12 +47,16 @@ impl App {
         let state = self.state;
         match backend.as_str() {
             "postgres" => write::postgres(&state.postgres, &text).await?,
+            "outbox" => self.outbox.send(text).await?,
             "redis" => {
                 tokio::task::spawn_blocking(move || write::redis(&state.redis, &text)).await??;
             }
             "nats" => write::nats(&state.nats, &text).await?,
             "producer" => write::producer(&state.producer, &text)?,
-            "rabbit" => write::rabbit(&self.channel.context("no RabbitMQ")?, &text).await?,
+            "rabbit" => {
+                let confirm = write::rabbit(&self.channel.context("no RabbitMQ")?, &text).await?;
+                ensure!(confirm.await?.is_ack(), "the broker refused the message");
+            }
             "traces" => write::traces(&text),
             "logs" => write::logs(&text),
             _ => bail!("unknown backend {backend}"),

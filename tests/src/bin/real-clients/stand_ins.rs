@@ -4,34 +4,60 @@ use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
 use axum::Router;
 use axum::body::{Body, Bytes};
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::post;
 use http_body_util::{BodyExt, Full};
 use rdkafka::mocking::MockCluster;
+use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use tokio::net::TcpListener;
 
-pub fn kafka() -> Result<()> {
+/// `condition` is `Slow`, `Rejecting`, `RejectingCommits`, or anything else for a healthy cluster.
+pub fn kafka(condition: &str) -> Result<()> {
     let cluster = MockCluster::new(1)?;
     cluster.create_topic("writes", 1, 1)?;
+    let refuse = |request, error| cluster.request_errors(request, &[error; 1_000]);
+    match condition {
+        "Slow" => cluster.broker_round_trip_time(1, Duration::from_millis(300))?,
+        "Rejecting" => refuse(
+            RDKafkaApiKey::Produce,
+            RDKafkaRespErr::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED,
+        ),
+        "RejectingCommits" => refuse(
+            RDKafkaApiKey::OffsetCommit,
+            RDKafkaRespErr::RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED,
+        ),
+        _ => {}
+    }
     println!("listening on {}", cluster.bootstrap_servers());
     loop {
         thread::park();
     }
 }
 
-/// Takes OTLP over HTTP and gRPC, and appends each request's body to a file.
+/// Takes OTLP over HTTP and gRPC, and appends each request's body to a file. Over HTTP it may
+/// be `Slow` or `Rejecting`.
 #[tokio::main(flavor = "current_thread")]
-pub async fn collector(path: &str) -> Result<()> {
+pub async fn collector(condition: &str, path: &str) -> Result<()> {
     let file = Arc::new(File::create(path)?);
     let store = move |body: Bytes| (&*file).write_all(&body).expect("the file is writable");
     let over_http = {
-        let store = store.clone();
-        async move |body| store(body)
+        let (store, is_rejecting) = (store.clone(), condition == "Rejecting");
+        // Longer than the five seconds for which the SDK itself waits.
+        let delay = Duration::from_millis(if condition == "Slow" { 5_500 } else { 0 });
+        async move |body| {
+            if is_rejecting {
+                return StatusCode::BAD_REQUEST;
+            }
+            tokio::time::sleep(delay).await;
+            store(body);
+            StatusCode::OK
+        }
     };
     let over_grpc = async move |body| {
         store(body);

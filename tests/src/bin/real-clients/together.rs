@@ -3,26 +3,26 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use teardown_core::{http::Server, lifecycle::Lifecycle};
+use teardown_core::{Options, http::Server, lifecycle::Lifecycle, progress::Event, worker::Queue};
 use tokio::net::TcpListener;
 
 use crate::recipes::service::{AppState, Service};
 use crate::routes::{App, router};
-use crate::{announce, connect};
+use crate::{announce, connect, write};
 
-#[tokio::main(worker_threads = 2)]
-pub async fn run() -> Result<()> {
-    let termination_log = std::env::var("termination_log")?;
-    let lifecycle = Lifecycle::builder()
-        .termination_log(termination_log)
-        .install()?;
-    let service = start().await?;
-    let ended = lifecycle.run_async(service).await;
-    announce(ended.report());
-    ended.exit()
+pub fn run() -> Result<()> {
+    let announcing = Options::new().on_event(|event| {
+        if let Event::Finished(report) = event {
+            announce(report);
+        }
+    });
+    Lifecycle::builder()
+        .termination_log(std::env::var("termination_log")?)
+        .options(announcing)
+        .main(start)
 }
 
-async fn start() -> Result<Service> {
+async fn start(_: Lifecycle) -> Result<Service> {
     let (traces, logs) = connect::subscriber()?;
     let (rabbit, channel) = match connect::address("rabbit") {
         Ok(_) => Some(connect::rabbit().await?),
@@ -37,9 +37,13 @@ async fn start() -> Result<Service> {
         rabbit,
     });
     let (reader, consumer) = connect::consumer()?;
+    let pool = state.postgres.clone();
+    let outbox = Queue::builder("outbox")
+        .spawn(async move |text: String| write::postgres(&pool, &text).await);
 
     let app = App {
         state: state.clone(),
+        outbox: outbox.clone(),
         channel,
     };
     let listener = TcpListener::bind("127.0.0.1:0").await?;
@@ -47,6 +51,7 @@ async fn start() -> Result<Service> {
     let http = Server::builder().readiness("/ready");
     Ok(Service {
         http: http.spawn(listener, router(app).into_make_service()),
+        outbox,
         reader,
         consumer,
         state,

@@ -4,8 +4,9 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use lapin::options::BasicPublishOptions;
-use lapin::{BasicProperties, Channel};
-use rdkafka::producer::{FutureProducer, FutureRecord};
+use lapin::{BasicProperties, Channel, PublisherConfirm};
+use rdkafka::producer::{BaseRecord, ThreadedProducer};
+use teardown_core::clients::rdkafka_0_40::CountingContext;
 
 pub const INSERT: &str = "INSERT INTO writes VALUES ($1)";
 
@@ -24,18 +25,16 @@ pub async fn nats(client: &async_nats::Client, text: &str) -> Result<()> {
     Ok(client.publish("writes", text.to_owned().into()).await?)
 }
 
-pub fn producer(client: &FutureProducer, text: &str) -> Result<()> {
-    let record = FutureRecord::<(), _>::to("writes").payload(text);
-    drop(client.send_result(record).map_err(|(error, _)| error)?);
-    Ok(())
+pub fn producer(client: &ThreadedProducer<CountingContext>, text: &str) -> Result<()> {
+    let record = BaseRecord::<(), _>::to("writes").payload(text);
+    Ok(client.send(record).map_err(|(error, _)| error)?)
 }
 
-pub async fn rabbit(channel: &Channel, text: &str) -> Result<()> {
+pub async fn rabbit(channel: &Channel, text: &str) -> Result<PublisherConfirm> {
     let (options, properties) = (BasicPublishOptions::default(), BasicProperties::default());
     let (exchange, queue) = ("".into(), "writes".into());
     let sent = channel.basic_publish(exchange, queue, options, text.as_bytes(), properties);
-    drop(sent.await?);
-    Ok(())
+    Ok(sent.await?)
 }
 
 pub fn traces(text: &str) {

@@ -1,5 +1,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread;
 use std::time::Duration;
 
 use deadpool::managed::{Manager, Metrics, Object, Pool, RecycleResult};
@@ -9,32 +11,67 @@ use sqlx::PgPool;
 use teardown_core::{BoundedTeardown, Options};
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
-use super::{assert_clean, in_a_hurry, stragglers};
-use crate::process::eventually;
+use super::{assert_clean, in_a_hurry, patiently, stragglers};
 use crate::recipes::blocking_postgres::Importer;
 use crate::servers::Server;
 
 #[test]
-fn looks_clean_sqlx_while_a_cancelled_query_runs_on() {
+fn sqlx_waits_for_a_query_that_is_dropped_during_the_teardown() {
     let (mut server, runtime) = (Server::postgres(), Runtime::new().unwrap());
-    let mut blocker = postgres::Client::connect(&server.address, NoTls).unwrap();
-    blocker.batch_execute("SELECT pg_advisory_lock(1)").unwrap();
+    let _context = runtime.enter();
     let pool = runtime.block_on(PgPool::connect(&server.address)).unwrap();
     let mut connection = runtime.block_on(pool.acquire()).unwrap();
-    let mut closing = pool.close_event();
     runtime.spawn(async move {
-        let blocked = sqlx::query("INSERT INTO writes SELECT 'late' FROM pg_advisory_lock(1)");
-        _ = closing.do_until(blocked.execute(&mut *connection)).await;
+        let slow = sqlx::query("INSERT INTO writes SELECT 'late' FROM pg_sleep(3)");
+        _ = timeout(Duration::from_secs(1), slow.execute(&mut *connection)).await;
     });
-    let waiting = "SELECT FROM pg_locks WHERE NOT granted";
-    eventually(|| blocker.query_opt(waiting, &[]).unwrap()).unwrap();
 
-    assert_clean(&runtime.block_on(async { pool.start_teardown().await }));
+    assert_clean(&patiently(pool.clone()));
 
-    assert!(!server.contents().contains("late"));
-    drop(blocker);
-    server.assert_holds(&["late".into()]);
+    assert!(server.contents().contains("late"));
+    assert!(pool.is_closed());
+}
+
+#[test]
+fn sqlx_tells_a_holder_that_waits_for_the_close_and_waits_for_it_in_turn() {
+    let (mut server, runtime) = (Server::postgres(), Runtime::new().unwrap());
+    let _context = runtime.enter();
+    let pool = runtime.block_on(PgPool::connect(&server.address)).unwrap();
+    let (mut transaction, closing) = (runtime.block_on(pool.begin()).unwrap(), pool.close_event());
+    runtime.spawn(async move {
+        closing.await;
+        let insert = sqlx::query("INSERT INTO writes VALUES ('last')");
+        insert.execute(&mut *transaction).await?;
+        transaction.commit().await
+    });
+
+    let options = Options::new().timeout(Duration::from_secs(6));
+    assert_clean(&pool.start_teardown_with(options).close());
+
+    assert!(server.contents().contains("last"));
+}
+
+#[test]
+fn sqlx_0_8_is_closed_for_every_holder() {
+    use sqlx_0_8::{any::Any, pool::Pool};
+
+    #[derive(BoundedTeardown)]
+    #[teardown(in_arc)]
+    struct State {
+        #[teardown]
+        pool: Pool<Any>,
+    }
+    let runtime = Runtime::new().unwrap();
+    let _context = runtime.enter();
+    let pool = Pool::connect_lazy("unused:").unwrap();
+    let state = Arc::new(State { pool });
+
+    assert_clean(&patiently(state.clone()));
+
+    let refused = runtime.block_on(state.pool.acquire());
+    assert!(matches!(refused, Err(sqlx_0_8::Error::PoolClosed)));
 }
 
 #[test]
@@ -90,6 +127,7 @@ fn deadpool_waits_for_an_object_that_is_being_created() {
     let mut getting = Box::pin(pool.get());
     assert!(block_on(poll_once(&mut getting)).is_none());
     assert_eq!(stragglers(&in_a_hurry(pool.clone())), ["Pool Abandoned"]);
+    assert!(pool.is_closed());
 }
 
 #[tokio::test(start_paused = true)]
@@ -129,4 +167,39 @@ fn looks_clean_deadpool_with_an_object_that_was_taken_out() {
     let pool = rationed(1);
     let _in_use = Object::take(block_on(pool.get()).unwrap());
     assert_clean(&pool.start_teardown().close());
+}
+
+#[test]
+fn deadpool_waits_for_the_drop_of_an_object_that_comes_back() {
+    static FLUSHED: AtomicBool = AtomicBool::new(false);
+    struct Buffered;
+    impl Drop for Buffered {
+        fn drop(&mut self) {
+            thread::sleep(Duration::from_millis(500));
+            FLUSHED.store(true, SeqCst);
+        }
+    }
+    struct Buffering;
+    impl Manager for Buffering {
+        type Type = Buffered;
+        type Error = Infallible;
+
+        async fn create(&self) -> Result<Buffered, Infallible> {
+            Ok(Buffered)
+        }
+
+        async fn recycle(&self, _: &mut Buffered, _: &Metrics) -> RecycleResult<Infallible> {
+            Ok(())
+        }
+    }
+    let pool: Pool<Buffering> = Pool::builder(Buffering).build().unwrap();
+    let object = block_on(pool.get()).unwrap();
+    thread::spawn(move || {
+        thread::sleep(Duration::from_millis(300));
+        drop(object);
+    });
+
+    assert_clean(&patiently(pool.clone()));
+
+    assert!(FLUSHED.load(SeqCst));
 }

@@ -4,14 +4,22 @@ use std::process::Command;
 
 use tempfile::NamedTempFile;
 
-use super::{Server, find};
+use super::{Condition, Server, find};
 use crate::process::{Process, command, role, text_of};
 
 impl Server {
     /// An OTLP collector. Protobuf keeps strings as they are, so they can be searched for.
     pub fn traces() -> Self {
+        Self::traces_that_are(Condition::Healthy)
+    }
+
+    pub fn traces_that_are(condition: Condition) -> Self {
         let file = NamedTempFile::new().unwrap();
-        let mut process = Process::spawn(role("collector").arg(file.path()));
+        let mut process = Process::spawn(
+            role("collector")
+                .arg(format!("{condition:?}"))
+                .arg(file.path()),
+        );
         let address = format!("http://{}", process.await_line("listening on "));
         let contents = Box::new(move || text_of(file.path()));
         Self {

@@ -3,13 +3,17 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 use teardown_tests::PATIENCE;
 
-use super::Server;
+use super::{Condition, Server};
 use crate::process::{Process, role};
 
 impl Server {
     /// An empty mock cluster.
     pub fn producer() -> Self {
-        let (process, address, config) = cluster();
+        Self::producer_that_is(Condition::Healthy)
+    }
+
+    pub fn producer_that_is(condition: Condition) -> Self {
+        let (process, address, config) = cluster(&format!("{condition:?}"));
         let contents = Box::new(move || {
             let reader: BaseConsumer = config.create().unwrap();
             let (_, count) = reader.fetch_watermarks("writes", 0, PATIENCE).unwrap();
@@ -29,8 +33,11 @@ impl Server {
     }
 
     /// A mock cluster with `texts` to read. Its contents are those that the group has committed.
-    pub fn consumer(texts: &[String]) -> Self {
-        let (process, address, config) = cluster();
+    pub fn consumer(texts: &[String], condition: Condition) -> Self {
+        let (process, address, config) = match condition {
+            Condition::Rejecting => cluster("RejectingCommits"),
+            _ => cluster(&format!("{condition:?}")),
+        };
         let producer: BaseProducer = config.create().unwrap();
         for text in texts {
             let record = BaseRecord::<(), _>::to("writes").payload(text);
@@ -56,8 +63,8 @@ impl Server {
     }
 }
 
-fn cluster() -> (Process, String, ClientConfig) {
-    let mut process = Process::spawn(&mut role("kafka"));
+fn cluster(condition: &str) -> (Process, String, ClientConfig) {
+    let mut process = Process::spawn(role("kafka").arg(condition));
     let address = process.await_line("listening on ");
     let mut config = ClientConfig::new();
     config

@@ -15,6 +15,16 @@ use std::{env, fs, mem};
 pub use rabbit::connect_to_rabbit;
 
 use crate::process::{Process, eventually};
+use crate::relay::Relay;
+
+/// How a server treats its clients. A test freezes it once they have connected.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    Healthy,
+    Slow,
+    Frozen,
+    Rejecting,
+}
 
 pub struct Server {
     /// The backend's name in the service, and in its report.
@@ -26,6 +36,33 @@ pub struct Server {
 }
 
 impl Server {
+    /// Any but the consumer's cluster and the log shipper.
+    pub fn start(name: &str, condition: Condition) -> Self {
+        let is_rejecting = condition == Condition::Rejecting;
+        let mut server = match name {
+            "producer" => return Self::producer_that_is(condition),
+            "traces" => return Self::traces_that_are(condition),
+            "postgres" if is_rejecting => Self::postgres_with("body text CHECK (false)"),
+            "postgres" => Self::postgres(),
+            "redis" if is_rejecting => Self::redis_with(&["--maxmemory", "1"]),
+            "redis" => Self::redis(),
+            "nats" if is_rejecting => Self::nats_allowing("publish: { deny: writes }"),
+            "nats" => Self::nats(),
+            "rabbit" if is_rejecting => Self::rabbit_with(rabbit::NO_WRITES),
+            "rabbit" => Self::rabbit(),
+            _ => panic!("unknown server {name}"),
+        };
+        if condition == Condition::Slow {
+            let (relay, mut contents) = (Relay::to(&server.address, 5_000), server.contents);
+            server.address.clone_from(&relay.address);
+            server.contents = Box::new(move || {
+                let _keep = &relay;
+                contents()
+            });
+        }
+        server
+    }
+
     pub fn contents(&mut self) -> String {
         (self.contents)()
     }

@@ -2,6 +2,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
 use teardown_tests::PATIENCE;
+use tempfile::NamedTempFile;
 
 use super::{Server, find, on_a_free_port};
 use crate::process::command;
@@ -9,9 +10,22 @@ use crate::process::command;
 impl Server {
     /// NATS stores nothing, so its contents are what it has passed on to a subscriber.
     pub fn nats() -> Self {
+        Self::nats_allowing("")
+    }
+
+    /// Every client has these permissions, which must let it subscribe to `writes`.
+    pub fn nats_allowing(permissions: &str) -> Self {
+        let mut config = NamedTempFile::new().unwrap();
+        let user = format!("{{ user: test, password: test, permissions: {{ {permissions} }} }}");
+        writeln!(
+            config,
+            "no_auth_user: test\nauthorization: {{ users: [{user}] }}"
+        )
+        .unwrap();
         let (process, address) = on_a_free_port("Server is ready", |port| {
             let mut nats = command(find("nats-server"));
-            nats.args(["--addr", "127.0.0.1", "--port", port]);
+            nats.args(["--addr", "127.0.0.1", "--port", port, "--config"]);
+            nats.arg(config.path());
             nats
         });
 

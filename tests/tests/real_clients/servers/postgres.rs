@@ -12,6 +12,10 @@ const NOBODY: u32 = 65534;
 
 impl Server {
     pub fn postgres() -> Self {
+        Self::postgres_with("body text")
+    }
+
+    pub fn postgres_with(column: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         if geteuid().is_root() {
             chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
@@ -29,8 +33,9 @@ impl Server {
 
         let address = format!("postgres://test@{socket}/postgres");
         let url = address.clone();
-        let query = move |sql| run(unprivileged("psql", folder.path()).args(["-Xc", sql, &url]));
-        query("CREATE TABLE writes (body text)");
+        let query =
+            move |sql: &str| run(unprivileged("psql", folder.path()).args(["-Xc", sql, &url]));
+        query(&format!("CREATE TABLE writes ({column})"));
         let contents = Box::new(move || query("TABLE writes"));
         Self {
             name: "postgres",

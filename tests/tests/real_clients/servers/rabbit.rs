@@ -12,9 +12,18 @@ use crate::process::{Process, command};
 /// starting an `epmd` daemon that would outlive the test.
 const ERLANG_FLAGS: &str = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}";
 
+/// The broker needs all three or none.
+pub const NO_WRITES: &str = "default_permissions.configure = .*
+default_permissions.read = .*
+default_permissions.write = ^$";
+
 impl Server {
     /// A broker with one queue. Its contents are all that has been taken from that queue.
     pub fn rabbit() -> Self {
+        Self::rabbit_with("")
+    }
+
+    pub fn rabbit_with(setting: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let (epmd, epmd_socket) = on_a_free_port("entering the main select() loop", |port| {
             let mut epmd = command(find("epmd"));
@@ -23,7 +32,7 @@ impl Server {
         });
         let (process, socket) = on_a_free_port("Server startup complete", |port| {
             let file = |name| folder.path().join(name);
-            let config = format!("listeners.tcp.1 = 127.0.0.1:{port}\n");
+            let config = format!("listeners.tcp.1 = 127.0.0.1:{port}\n{setting}\n");
             fs::write(file("rabbitmq.conf"), config).unwrap();
             let mut rabbit = command(find("rabbitmq-server"));
             // A node that has its name already skips a port check that listens on every interface.

@@ -6,11 +6,15 @@ use crate::process::command;
 impl Server {
     /// Its contents end with a count of each command that it has run.
     pub fn redis() -> Self {
+        Self::redis_with(&[])
+    }
+
+    pub fn redis_with(arguments: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let (process, socket) = on_a_free_port("Ready to accept connections", |port| {
             let mut redis = command(find("redis-server"));
             redis.args(["--bind", "127.0.0.1", "--port", port, "--save", ""]);
-            redis.current_dir(&folder);
+            redis.args(arguments).current_dir(&folder);
             redis
         });
 

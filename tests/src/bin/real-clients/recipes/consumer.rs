@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
-use rdkafka::consumer::{Consumer, StreamConsumer};
-use rdkafka::{error::KafkaError, message::OwnedMessage};
+use rdkafka::consumer::{CommitMode, Consumer, StreamConsumer};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
+use rdkafka::message::OwnedMessage;
 use teardown_core::worker::Task;
 
 /// The consumer must have `enable.auto.offset.store` set to `false`.
@@ -28,4 +29,15 @@ where
             }
         }
     })
+}
+
+/// A commit is `Ok` if it succeeds for any partition, so it is repeated until none is left.
+pub fn commit_and_close(consumer: StreamConsumer) -> KafkaResult<()> {
+    loop {
+        match consumer.commit_consumer_state(CommitMode::Sync) {
+            Ok(()) => {}
+            Err(KafkaError::ConsumerCommit(RDKafkaErrorCode::NoOffset)) => return Ok(()),
+            Err(error) => return Err(error),
+        }
+    }
 }

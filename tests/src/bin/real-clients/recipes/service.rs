@@ -1,27 +1,33 @@
 use std::sync::{Arc, Mutex};
 
-use opentelemetry_sdk::trace::SdkTracerProvider;
-use rdkafka::{consumer::StreamConsumer, producer::FutureProducer};
-use teardown_core::{BoundedTeardown, http::Server, worker::Task};
-use tracing_appender::non_blocking::WorkerGuard;
+use rdkafka::{consumer::StreamConsumer, producer::ThreadedProducer};
+use teardown_core::clients::async_nats_0_53::WatchedClient;
+use teardown_core::clients::lapin_4::WatchedConnection;
+use teardown_core::clients::opentelemetry_sdk_0_33::Traces;
+use teardown_core::clients::rdkafka_0_40::CountingContext;
+use teardown_core::clients::tracing_appender_0_2::Appender;
+use teardown_core::worker::{Queue, Task};
+use teardown_core::{BoundedTeardown, http::Server};
 
-use super::redis::quit;
+use super::{consumer::commit_and_close, redis::quit};
 
 #[derive(BoundedTeardown)]
 #[teardown(timeout = "10s", reserve = "1s", release_grace = "500ms")]
 pub struct Service {
     #[teardown(delay = "1s")]
     pub http: Server,
-    #[teardown]
+    #[teardown(after = http)]
+    pub outbox: Queue<String>,
+    #[teardown(beside = outbox)]
     pub reader: Task,
-    #[teardown(after = reader, last_owner)]
+    #[teardown(after = reader, last_owner, shutdown = commit_and_close(consumer))]
     pub consumer: Arc<StreamConsumer>,
-    #[teardown(after = [http, reader])]
+    #[teardown(after = [outbox, reader])]
     pub state: Arc<AppState>,
     #[teardown(after = [state, consumer])]
-    pub traces: SdkTracerProvider,
+    pub traces: Traces,
     #[teardown(last)]
-    pub logs: WorkerGuard,
+    pub logs: Appender,
 }
 
 #[derive(BoundedTeardown)]
@@ -32,9 +38,9 @@ pub struct AppState {
     #[teardown(shutdown = quit(redis))]
     pub redis: Mutex<redis::Connection>,
     #[teardown]
-    pub nats: async_nats::Client,
+    pub nats: WatchedClient,
     #[teardown]
-    pub producer: FutureProducer,
+    pub producer: ThreadedProducer<CountingContext>,
     #[teardown]
-    pub rabbit: Option<lapin::Connection>,
+    pub rabbit: Option<WatchedConnection>,
 }

@@ -1,16 +1,15 @@
-use opentelemetry_sdk::logs::SdkLoggerProvider;
-use opentelemetry_sdk::{metrics::SdkMeterProvider, trace::SdkTracerProvider};
 use teardown_core::BoundedTeardown;
+use teardown_core::clients::opentelemetry_sdk_0_33::{Logs, Metrics, Traces};
 use tokio::runtime::Runtime;
 
 #[derive(BoundedTeardown)]
 pub struct Telemetry {
     #[teardown]
-    pub traces: SdkTracerProvider,
+    pub traces: Traces,
     #[teardown]
-    pub metrics: SdkMeterProvider,
+    pub metrics: Metrics,
     #[teardown]
-    pub logs: SdkLoggerProvider,
+    pub logs: Logs,
     #[teardown(after = [traces, metrics, logs])]
     pub runtime: Runtime,
 }
