@@ -43,8 +43,8 @@ pub use via::{Handover, ViaValue, plan_of};
 
 pub use crate::api::BoundedTeardown;
 pub use crate::api::nest::nest;
+pub use crate::engine::context::{StepContext, StepResult};
 pub use crate::engine::plan::body::BoxFuture;
-pub use crate::engine::run::{StepContext, StepResult};
 pub use crate::order::{Declared, Turn, describe};
 pub use crate::step::kind::StepKind;
 pub use crate::step::outcome::{BoxError, Outcome};

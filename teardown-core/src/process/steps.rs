@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::target::{End, Target};
 use crate::api::{BoundedShutdown, BoundedTeardown};
+use crate::engine::context::StepContext;
 use crate::engine::plan::Plan;
 use crate::engine::plan::body::Body;
-use crate::engine::run::StepContext;
 use crate::foundation::platform::{StopSignal, died_of_signal, ended_by_interrupt};
 use crate::foundation::sync::Mutex;
 use crate::foundation::time::{Rounded, nanos};

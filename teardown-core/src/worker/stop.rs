@@ -5,8 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::engine::context::StepContext;
 use crate::engine::plan::body::Body;
-use crate::engine::run::StepContext;
 use crate::foundation::notifier::Notifier;
 use crate::foundation::sync::Mutex;
 use crate::foundation::sync::atomic::{AtomicBool, Ordering};

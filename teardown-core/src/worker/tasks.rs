@@ -15,8 +15,8 @@ use super::unowned::{self, Kind, Work};
 use crate::api::BoundedTeardown;
 use crate::derive_support::role::{HasRole, SharedWork};
 use crate::derive_support::shared_handle::SharedHandle;
+use crate::engine::context::StepContext;
 use crate::engine::plan::Plan;
-use crate::engine::run::StepContext;
 use crate::foundation::escape::Escaped;
 use crate::step::value::StepValue;
 

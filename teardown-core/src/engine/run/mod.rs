@@ -16,5 +16,3 @@ pub(crate) use late_steps::given_up_steps_are_running;
 #[cfg(feature = "lifecycle")]
 pub(crate) use observer::observe_teardowns;
 pub(crate) use teardown::Run;
-
-pub use super::context::{StepContext, StepResult};

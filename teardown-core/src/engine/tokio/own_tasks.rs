@@ -29,7 +29,7 @@ pub(super) fn spawn_own(
 }
 
 /// How many are alive, on any runtime.
-#[allow(dead_code)]
+#[cfg(feature = "lifecycle")]
 pub(crate) fn own_task_count() -> usize {
     ALIVE.load(Relaxed)
 }

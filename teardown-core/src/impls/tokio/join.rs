@@ -9,8 +9,8 @@ use std::task::{Context, Poll, Waker};
 use tokio::task::JoinError;
 
 use crate::api::BoundedShutdown;
+use crate::engine::context::StepContext;
 use crate::engine::plan::body::Body;
-use crate::engine::run::StepContext;
 use crate::foundation::sync::Mutex;
 use crate::report::StuckAt;
 use crate::step::outcome::Outcome;
