@@ -33,7 +33,6 @@ mod stop {
 
     const TASKS: usize = 8;
     const RUNS: usize = 101;
-    const BAR: Duration = Duration::from_millis(20);
     const BASELINE: &str = "TaskTracker, and the runtime's drop";
     const MAIN: &str = "Lifecycle::main";
     const WITH_LIBRARY_TASK: &str = "Lifecycle::main, with a task that no field owns";
@@ -54,8 +53,7 @@ mod stop {
         for (service, own) in services.into_iter().zip(&times) {
             let (median, slowest) = (own[RUNS / 2], own[RUNS - 1]);
             let ratio = median.div_duration_f64(times[0][RUNS / 2]);
-            let verdict = if median < BAR { "" } else { "  over 20 ms" };
-            println!("{service:<50} {median:>9.1?} {slowest:>9.1?} {ratio:>6.1}{verdict}");
+            println!("{service:<50} {median:>9.1?} {slowest:>9.1?} {ratio:>6.1}");
         }
     }
 

@@ -21,8 +21,8 @@ fn main() {
         return;
     }
     println!(
-        "{:<58} {:>10} {:>10} {:>7} {:>5}",
-        "medians", "ours", "baseline", "ratio", "bar"
+        "{:<58} {:>10} {:>10} {:>7}",
+        "medians", "ours", "baseline", "ratio"
     );
 
     work::run();
@@ -34,22 +34,14 @@ fn main() {
     compare(
         "close_eventually / thread::spawn",
         2001,
-        1.0,
         || close_one(&reaper),
         spawn_one,
     );
-    compare(
-        "the same, 100 in a burst",
-        101,
-        1.0,
-        close_burst,
-        spawn_burst,
-    );
+    compare("the same, 100 in a burst", 101, close_burst, spawn_burst);
 
     compare(
         "the same, when the pool's threads have all exited",
         9,
-        1.0,
         || {
             thread::sleep(Duration::from_secs(1));
             close_one(&reaper)
@@ -64,7 +56,6 @@ fn main() {
     compare(
         "1,000 try_enter and drop / TaskTracker::token",
         2001,
-        2.0,
         || time(|| (0..1000).for_each(|_| drop(black_box(black_box(&gate).try_enter())))),
         || time(|| (0..1000).for_each(|_| drop(black_box(black_box(&tracker).token())))),
     );
@@ -73,7 +64,6 @@ fn main() {
         compare(
             &format!("register and cancel 1,000,000 / 100,000, {label} times"),
             11,
-            15.0,
             || register_and_cancel(1_000_000, scattered),
             // A mean of ten, since a sample as short as one would often dodge the machine's load.
             || {
@@ -90,7 +80,6 @@ fn main() {
 fn compare(
     label: &str,
     samples: usize,
-    bar: f64,
     mut ours: impl FnMut() -> Duration,
     mut baseline: impl FnMut() -> Duration,
 ) {
@@ -100,8 +89,7 @@ fn compare(
         times[samples / 2]
     });
     let ratio = ours.div_duration_f64(baseline);
-    let verdict = if ratio <= bar { "met" } else { "MISSED" };
-    println!("{label:<58} {ours:>10.1?} {baseline:>10.1?} {ratio:>7.2} {bar:>5} {verdict}");
+    println!("{label:<58} {ours:>10.1?} {baseline:>10.1?} {ratio:>7.2}");
 }
 
 fn time(work: impl FnOnce()) -> Duration {

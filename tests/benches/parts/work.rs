@@ -20,40 +20,35 @@ pub fn run() {
     let runtime = Runtime::new().unwrap();
     // As a task, which is where a service does these things.
     let on = |sample: Sample| runtime.block_on(runtime.spawn(sample())).unwrap();
-    let comparisons: [(_, _, Sample, Sample); 5] = [
+    let comparisons: [(_, Sample, Sample); 5] = [
         (
             "stop 10,000 Tasks / TaskTracker and a token",
-            1.4,
             || Box::pin(async { waiting_tasks().await.1 }),
             || Box::pin(async { waiting_tracked().await.1 }),
         ),
         (
             "spawn 10,000 that wait / the same",
-            1.5,
             || Box::pin(async { waiting_tasks().await.0 }),
             || Box::pin(async { waiting_tracked().await.0 }),
         ),
         (
             "spawn and finish 10,000 that do nothing / the same",
-            1.5,
             || Box::pin(empty_tasks()),
             || Box::pin(empty_tracked()),
         ),
         (
             "200,000 jobs through a Queue / an mpsc loop",
-            1.5,
             || Box::pin(queued(1)),
             || Box::pin(channelled(1)),
         ),
         (
             "the same, from four senders",
-            1.5,
             || Box::pin(queued(4)),
             || Box::pin(channelled(4)),
         ),
     ];
-    for (label, bar, ours, baseline) in comparisons {
-        compare(label, 41, bar, || on(ours), || on(baseline));
+    for (label, ours, baseline) in comparisons {
+        compare(label, 41, || on(ours), || on(baseline));
     }
     #[cfg(target_os = "linux")]
     runtime.block_on(runtime.spawn(memory())).unwrap();

@@ -127,7 +127,8 @@ pub fn values_in_arcs(count: usize) -> Duration {
 }
 
 pub fn clones_of_one_arc(count: usize) -> Duration {
-    close(vec![Arc::new(InArc(Work::Nothing)); count], 1)
+    let value = Arc::new(InArc(Work::Nothing));
+    close(vec![value; count], 1)
 }
 
 /// Each link is found only when the lock that holds it has been taken.
