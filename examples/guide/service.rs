@@ -1,61 +1,49 @@
-use std::{io, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
-use teardown_core::{BoundedTeardown, worker::Task};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, BufWriter, Stdout, stdout};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Mutex;
-use tokio_util::task::TaskTracker;
+use axum::{Router, extract::State, http::StatusCode, routing::post};
+use teardown_core::{BoundedTeardown, http::Server, worker::Queue};
+use tokio::net::TcpListener;
+
+use crate::store::Store;
 
 #[derive(BoundedTeardown)]
-#[teardown(timeout = "5s")]
+#[teardown(timeout = "10s")]
 pub struct Service {
     #[teardown]
-    acceptor: Task,
-    #[teardown(after = acceptor)]
-    pub handlers: TaskTracker,
-    #[teardown(after = handlers)]
-    state: Arc<AppState>,
-}
-
-#[derive(BoundedTeardown)]
-#[teardown(in_arc)]
-struct AppState {
-    #[teardown(shutdown = journal.lock().await.flush().await)]
-    journal: Mutex<BufWriter<Stdout>>,
+    http: Server,
+    #[teardown(after = http)]
+    pub orders: Queue<String>,
+    #[teardown(after = orders, reserve = "2s")]
+    store: Arc<Store>,
 }
 
 impl Service {
-    pub fn start(listener: TcpListener) -> Self {
-        let journal = Mutex::new(BufWriter::new(stdout()));
-        let (handlers, state) = (TaskTracker::new(), Arc::new(AppState { journal }));
+    pub async fn start(address: &str, path: &Path) -> anyhow::Result<Self> {
+        let store = Arc::new(Store::open(path)?);
+        let listener = TcpListener::bind(address).await?;
+        println!("listening on {}", listener.local_addr()?);
 
-        let (tracker, shared) = (handlers.clone(), Arc::clone(&state));
-        let acceptor = Task::spawn("acceptor", |stop| async move {
-            loop {
-                let (customer, _) = tokio::select! {
-                    accepted = listener.accept() => accepted?,
-                    () = stop.stopped() => return io::Result::Ok(()),
-                };
-                tracker.spawn(take_orders(customer, Arc::clone(&shared)));
-            }
+        let shared = Arc::clone(&store);
+        let orders = Queue::builder("orders").capacity(80).workers(4);
+        let orders = orders.spawn(async move |order: String| {
+            tokio::time::sleep(Duration::from_millis(200)).await; // brews it
+            shared.save(&order)
         });
-        Self {
-            acceptor,
-            handlers,
-            state,
-        }
+
+        let routes = Router::new().route("/orders", post(take_order));
+        let routes = routes.with_state(orders.clone());
+        let http = Server::spawn(listener, routes.into_make_service());
+        Ok(Self {
+            http,
+            orders,
+            store,
+        })
     }
 }
 
-/// Takes one order a line, until the customer hangs up.
-async fn take_orders(customer: TcpStream, state: Arc<AppState>) -> io::Result<()> {
-    let (mut customer, mut order) = (BufReader::new(customer), String::new());
-    while customer.read_line(&mut order).await? > 0 {
-        let mut journal = state.journal.lock().await;
-        journal.write_all(order.as_bytes()).await?;
-        drop(journal);
-        customer.write_all(b"ok\n").await?;
-        order.clear();
+async fn take_order(orders: State<Queue<String>>, order: String) -> (StatusCode, &'static str) {
+    match orders.send(order).await {
+        Ok(()) => (StatusCode::ACCEPTED, "accepted\n"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "closed\n"),
     }
-    Ok(())
 }

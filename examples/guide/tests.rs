@@ -1,20 +1,18 @@
-use std::time::Duration;
-
-use teardown_core::{BoundedTeardown, Options, Status};
-use tokio::{net::TcpListener, time::sleep};
+use teardown_core::{BoundedTeardown, Options};
 
 use crate::service::Service;
 
 #[tokio::test(start_paused = true)]
-async fn a_stuck_handler_leaves_time_for_the_journal() {
-    let service = Service::start(TcpListener::bind("127.0.0.1:0").await.unwrap());
-    service.handlers.spawn(sleep(Duration::from_secs(3600)));
+async fn a_full_backlog_is_saved_in_time() -> anyhow::Result<()> {
+    let file = tempfile::NamedTempFile::new()?;
+    let service = Service::start("127.0.0.1:0", file.path()).await?;
+    for _ in 0..80 {
+        service.orders.send("tea".into()).await?;
+    }
 
     let options = Options::new().tokio_clock();
-    let report = service.start_teardown_with(options).await;
+    service.start_teardown_with(options).await.into_result()?;
 
-    let status = |path| report.entry(path).unwrap().status();
-    assert_eq!(status("handlers"), Status::Abandoned);
-    assert_eq!(status("state.journal"), Status::Completed);
-    assert_eq!(report.elapsed(), Duration::from_millis(4500));
+    assert_eq!(std::fs::read_to_string(file)?.lines().count(), 80);
+    Ok(())
 }

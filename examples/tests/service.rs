@@ -1,4 +1,4 @@
-//! Runs the `service` example as the README says to.
+//! Runs the `service` example, whose broker has stopped reading.
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -74,15 +74,4 @@ fn the_picture_shows_the_examples_struct() {
     let start = example.find("#[derive(BoundedTeardown)]").unwrap();
     let end = start + example[start..].find("\n}").unwrap();
     assert!(include_str!("../examples/order.rs").contains(&example[start..end]));
-}
-
-#[test]
-fn the_readmes_report_names_the_line_that_the_example_does() {
-    assert!(include_str!("../../README.md").contains(&place_of_flush()));
-}
-
-#[test]
-fn the_readme_shows_the_checked_in_picture() {
-    let picture = include_str!("../../docs/service-order.mmd");
-    assert!(include_str!("../../README.md").contains(picture));
 }

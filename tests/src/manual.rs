@@ -30,3 +30,6 @@ mod reports {}
 #[cfg(unix)]
 #[doc = include_str!("../../docs/troubleshooting.md")]
 mod troubleshooting {}
+
+#[doc = include_str!("../../docs/moving-over.md")]
+mod moving_over {}
