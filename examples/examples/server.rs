@@ -41,5 +41,6 @@ impl Service {
 }
 
 fn main() {
+    tracing_subscriber::fmt().init();
     Lifecycle::main(Service::start)
 }
