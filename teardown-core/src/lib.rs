@@ -27,39 +27,41 @@
 //!
 //! A *client* is what a field holds: a pool, a publisher, a task. Its *steps* stop it, and the report
 //! has an *entry* for it. A step that is still running when its time is up is *given up*.
-//! `docs/guide.md` in the repository builds a whole service in about ten minutes.
+//!
+//! A service hands such a struct to `Lifecycle::main`, which takes the process from SIGTERM to its
+//! exit. The [guide](manual::guide) builds one, and is the first page of the [`manual`].
 //!
 //! # Guarantees
 //!
-//! 1. **Bounded.** [`Teardown::close`] returns by the start plus `timeout` plus `release_grace`,
-//!    whatever any step, `Drop`, listener or tracing subscriber does, on any tokio flavour or none.
-//!    It returns as soon as all work has ended. Only the OS's scheduling and the code that
-//!    guarantee 4 leaves on the caller can add to that. A process that was frozen across the deadline
-//!    gets the grace from when it runs again.
+//! 1. **Bounded.** [`Teardown::close`] returns as soon as all work has ended, and at the latest after
+//!    `timeout` plus `release_grace`, whatever any step, `Drop`, listener or tracing subscriber does.
 //! 2. **All start, then all are awaited.** A field with steps waits only for the fields that it is
-//!    ordered after and for its own `delay`, so any number of stuck fields cost one timeout. It may
-//!    also wait up to a tenth of its time for the log to take earlier warnings.
-//! 3. **One clock.** It starts in [`start_teardown`](BoundedTeardown::start_teardown), or at a
-//!    `Lifecycle`'s request, and nothing restarts it. The teardown gives up and releases on time even
-//!    if nobody waits for it, provided that the OS gives it one thread to keep the time.
-//! 4. **The caller runs no client code.** Steps, drops and events run on the library's threads. The
-//!    exceptions are the drops of `drop_first` fields, the settings' expressions, `into_plan` (which
-//!    shows a map's keys), reading the current span, dropping a report that you took, and the
-//!    [reaper's fallback](reaper::Slot::close_eventually).
-//! 5. **A release runs exactly once:** after success, an error or a panic, or at the give-up on
-//!    another thread than the stuck one. The exception is a release whose `handle` failed, panicked
-//!    or never returned. It has nothing to run on, and the entry says so.
+//!    ordered after and for its own `delay`, so any number of stuck fields cost one timeout.
+//! 3. **One clock.** It starts in [`start_teardown`](BoundedTeardown::start_teardown) or at a
+//!    `Lifecycle`'s request, and gives up and releases on time even if nobody waits.
+//! 4. **The caller runs no client code.** Steps, drops and events run on the library's threads.
+//! 5. **A release runs exactly once.** That is after success, an error or a panic, or at the give-up
+//!    on another thread than the stuck one.
 //! 6. **Nothing is hidden.** Every error and panic before a step's give-up is in the [`Report`], and
-//!    stops no other field. What ends later is logged.
-//! 7. **Stuck clients do not starve healthy ones.** Part of the budget is kept back for the fields
-//!    behind a stuck one, fields and teardowns take turns at the threads, and some threads are kept
-//!    for releases. Items of one collection share its turn, so one can queue behind 10,000 stuck
-//!    others.
+//!    stops no other field.
+//! 7. **Stuck clients do not starve healthy ones.** Time is kept back for the fields behind a stuck
+//!    one, fields and teardowns take turns at the threads, and some threads are kept for releases.
 //! 8. **The process can exit.** The library's threads hold up neither `main`'s return nor, for more
-//!    than 20 ms, a tokio runtime's drop. That drop does wait for tokio's own threads, as when a step
-//!    is stuck in `tokio::fs` or stdin or a task of yours blocks. An installed `Lifecycle` lifts that
-//!    limit.
+//!    than 20 ms, a tokio runtime's drop.
 //! 9. **Free until used.** Deriving adds no field, thread or allocation to the value.
+//!
+//! They hold on any tokio flavour or none, with these exceptions:
+//!
+//! | to | exception |
+//! |---|---|
+//! | 1 | The OS's scheduling, and the code that runs on the caller, can add to it. A process that was frozen across the deadline gets the grace from when it runs again. |
+//! | 2 | A field may also wait up to a tenth of its time for the log to take earlier warnings. |
+//! | 3 | With nobody waiting, the OS must give it one thread to keep the time. |
+//! | 4 | The caller runs the drops of `drop_first` fields, the settings' expressions, `into_plan` (which shows a map's keys), the reading of the current span, the drop of a report that you took, and the [reaper's fallback](reaper::Slot::close_eventually). |
+//! | 5 | A release whose `handle` failed, panicked or never returned has nothing to run on, and the entry says so. |
+//! | 6 | What ends after its give-up is only logged. |
+//! | 7 | The items of one collection share its turn, so one can queue behind 10,000 stuck others. |
+//! | 8 | A runtime's drop does wait for tokio's own threads, as when a step is stuck in `tokio::fs` or a task of yours blocks. An installed `Lifecycle` ends the process even then. |
 //!
 //! # Limits
 //!
@@ -143,6 +145,9 @@ pub mod gate;
 pub mod http;
 #[cfg(feature = "lifecycle")]
 pub mod lifecycle;
+// The `tests` package and its neighbours compile the pages' code, with the crates that it needs.
+#[cfg(all(doc, not(doctest)))]
+pub mod manual;
 pub mod process;
 pub mod progress;
 pub mod reaper;

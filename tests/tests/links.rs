@@ -1,10 +1,11 @@
-//! Every relative link in the pages at the root and in the manual leads somewhere.
+//! Every relative link in the pages at the root and in the manual leads somewhere, in the
+//! repository and in rustdoc.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{BrokenLink, Event, Options, Parser, Tag, TagEnd};
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
@@ -19,15 +20,18 @@ fn manual() -> Vec<PathBuf> {
 }
 
 fn relative_links(page: &Path) -> Vec<String> {
-    let text = fs::read_to_string(page).unwrap();
-    Parser::new_ext(&text, Options::ENABLE_TABLES)
+    links_in(&fs::read_to_string(page).unwrap())
+}
+
+fn links_in(text: &str) -> Vec<String> {
+    Parser::new_ext(text, Options::ENABLE_TABLES)
         .filter_map(|event| match event {
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                 Some(dest_url.into_string())
             }
             _ => None,
         })
-        .filter(|link| !link.contains("://"))
+        .filter(|link| !link.starts_with("http"))
         .collect()
 }
 
@@ -85,6 +89,40 @@ fn the_readme_leads_to_every_page() {
     for page in manual() {
         let link = format!("docs/{}", page.file_name().unwrap().to_str().unwrap());
         assert!(links.contains(&link), "{link}");
+    }
+}
+
+#[test]
+fn rustdoc_has_every_page() {
+    let modules = include_str!("../../teardown-core/src/manual/mod.rs");
+    for page in manual() {
+        let name = page.file_stem().unwrap().to_str().unwrap();
+        let module = format!("{}: \"{name}.md\"", name.replace('-', "_"));
+        assert!(modules.contains(&module), "{module}");
+    }
+}
+
+/// CONTRIBUTING.md shows how to write such a link.
+#[test]
+fn every_link_leads_to_the_same_place_in_rustdoc() {
+    let targets = include_str!("../../teardown-core/src/manual/links.md");
+    for page in manual() {
+        let text = fs::read_to_string(&page).unwrap();
+        let undefined = |link: BrokenLink<'_>| panic!("{page:?} lacks [{}]", link.reference);
+        Parser::new_with_broken_link_callback(&text, Options::ENABLE_TABLES, Some(undefined))
+            .for_each(drop);
+
+        let rustdocs_page = format!("{targets}\n{text}");
+        for (file, module) in links_in(&text).iter().zip(links_in(&rustdocs_page)) {
+            let expected = match file.split_once(".md") {
+                Some((name, anchor)) => {
+                    format!("crate::manual::{}{anchor}", name.replace('-', "_"))
+                }
+                None if file.starts_with('#') => continue,
+                None => "data:image".to_owned(),
+            };
+            assert_eq!(module.split('/').next(), Some(&*expected), "{page:?}");
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 //! No code in the manual goes uncompiled: a block is a doctest, or the source file of a recipe or of
-//! one of the guide's examples.
+//! one of the guide's examples. And the manual stays short.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -65,4 +65,17 @@ fn every_other_page_with_code_is_a_doctest() {
             assert!(doctests.contains(&format!("/{name}\"")), "{name}");
         }
     }
+}
+
+#[test]
+fn the_manual_has_at_most_25_000_words() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let files = fs::read_dir(root.join("docs")).unwrap();
+    let words: usize = (files.map(|file| file.unwrap().path()))
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+        .chain([root.join("README.md")])
+        .map(|page| fs::read_to_string(page).unwrap().split_whitespace().count())
+        .sum();
+
+    assert!(words <= 25_000, "{words} words");
 }

@@ -1,5 +1,9 @@
 //! From the signal to the exit: a process that never needs SIGKILL.
 //!
+//! With tokio, `fn main() { Lifecycle::main(Service::start) }` is all that it takes, and
+//! [the manual](crate::manual::operations) has the details. A program without tokio installs a
+//! [`Lifecycle`] and runs it:
+//!
 //! ```no_run
 //! use std::time::Duration;
 //! use teardown_core::BoundedTeardown;
@@ -24,14 +28,12 @@
 //! }
 //! ```
 //!
-//! With tokio, `fn main() { Lifecycle::main(Service::start) }` does all that, and also closes what a
-//! failed start-up has opened.
-//!
 //! # The guarantee
 //!
 //! Once shutdown is requested of an [installed](Lifecycle::install) [`Lifecycle`], the process is
-//! gone within the timeout, the release grace and one second, whatever hangs: start-up, a step,
-//! tokio's blocking pool at the runtime's drop, an exit handler or a full stderr. A watchdog that
+//! gone within the timeout, the release grace and one second, whatever hangs.
+//!
+//! That may be start-up, a step, tokio's blocking pool, an exit handler or a full stderr. A watchdog that
 //! runs no client code ends it then with code 1, after another thread has tried to write a line
 //! that says where it was. Time for which the process is frozen is not counted against the grace.
 //!

@@ -47,6 +47,8 @@ impl Slot {
     /// client is later than its give-up. Failures are logged with paths that begin with `name`; a
     /// panic or a fatal error also goes to [`Reaper::on_fatal`](super::Reaper::on_fatal).
     ///
+    /// A failure is logged before the slot is free, which a stuck subscriber delays by a second.
+    ///
     /// If no worker is free and the OS refuses a thread, the client is closed on this thread, with
     /// no bound, rather than left open.
     pub fn close_eventually(self, name: impl Into<String>, client: impl BoundedTeardown) {

@@ -36,14 +36,20 @@ use crate::step::value::StepValue;
 /// [`now`](Self::now) has reached their time. They may register and cancel timers.
 ///
 /// [`quiesce`](Self::quiesce) stops the firing, and [`shutdown`](Self::shutdown) also refuses new
-/// timers. Neither can be undone; `docs/background-work.md` in the repository compares them. Clones
-/// are handles to the same service, and dropping the last one shuts it down, since nothing else
-/// could then stop its timers.
+/// timers. Neither can be undone. Clones are handles to the same service, and dropping the last one
+/// shuts it down, since nothing else could then stop its timers.
+///
+/// | state | pending timers | a new timer | [`Tick::stop_token`] |
+/// |---|---|---|---|
+/// | running | fire | is accepted | |
+/// | quiesced | are cancelled | is accepted, already cancelled | |
+/// | shut down | are cancelled | [`TimerError::ShutDown`] | is signalled |
 ///
 /// # Teardown
 ///
 /// Quiesces, waits for a running callback, and shuts down as the release. So a callback gets the
-/// budget to finish its work before its stop token is signalled.
+/// budget to finish its work before its stop token is signalled. To signal it at once, write
+/// `await_termination = timers.shutdown_and_await_pending(remaining)`.
 ///
 /// # Examples
 ///
