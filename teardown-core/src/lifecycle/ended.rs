@@ -2,10 +2,10 @@ use std::io::{self, Write};
 use std::sync::Weak;
 use std::{fmt, mem, process};
 
+#[cfg(feature = "tokio")]
+use super::blocking_pool::BlockingPool;
 use super::exit;
 use super::failures::Failure;
-#[cfg(feature = "tokio")]
-use super::file_writes::FileWrites;
 use super::handle::Lifecycle;
 use super::installed::Installed;
 use super::reason::Reason;
@@ -61,13 +61,13 @@ impl Ended {
         self.exit_after(|ended, installed| {
             installed.wait_for_others(&ended.tokio);
             #[cfg(feature = "tokio")]
-            FileWrites::wait_for_queue(&installed.shutdown, &ended.tokio).wait_for_threads();
+            BlockingPool::wait_for_queue(&installed.shutdown, &ended.tokio).wait_for_writes();
         })
     }
 
     /// A step that was cancelled counts too, since the task or the blocking job that it was waiting
     /// for may run on.
-    fn may_have_steps_running(&self) -> bool {
+    pub(super) fn may_have_steps_running(&self) -> bool {
         let failures = self.lifecycle.shutdown.state().failures.all();
         let mut reports = (failures.iter().filter_map(Failure::report)).chain([&self.report]);
         given_up_steps_are_running() || reports.any(Report::was_incomplete)
@@ -82,6 +82,9 @@ impl Ended {
         stderr::write(&format!("{}\n{table}\n", self.reason.heading()));
 
         if let (Some(installed), Some(request)) = (installed, shutdown.request()) {
+            if let Some(failures) = &request.earlier_failures {
+                stderr::write(&format!("before the shutdown, {failures}\n"));
+            }
             wait(&self, installed);
             let failures = installed.take_unprinted(&self.run);
             if !failures.is_empty() {

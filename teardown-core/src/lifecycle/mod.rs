@@ -46,6 +46,8 @@
 //!
 //! The watchdog is never disarmed, so a program that goes on after `run` uses [`Lifecycle::new`].
 
+#[cfg(feature = "tokio")]
+mod blocking_pool;
 mod builder;
 mod critical;
 mod deadline;
@@ -53,8 +55,6 @@ mod ended;
 mod environment;
 mod exit;
 mod failures;
-#[cfg(feature = "tokio")]
-mod file_writes;
 mod handle;
 mod handover;
 mod installed;

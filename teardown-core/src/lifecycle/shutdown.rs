@@ -22,6 +22,7 @@ use crate::foundation::unwind::catch;
 use crate::report::{Progress, Report};
 use crate::signal::Signal;
 use crate::signal::heard::Heard;
+use crate::worker::total;
 
 /// How long after a child a signal to the whole process group may reach this process.
 const GROUP_SIGNAL_LAG: Duration = Duration::from_millis(100);
@@ -49,6 +50,8 @@ pub(super) struct Shutdown {
 pub(super) struct Request {
     pub(super) reason: Reason,
     pub(super) at: Instant,
+    /// What background work had failed by then.
+    pub(super) earlier_failures: Option<String>,
 }
 
 impl Request {
@@ -141,7 +144,11 @@ impl Shutdown {
             if self.is_installed() {
                 signals::survive_hangup();
             }
-            Request { reason, at: now() }
+            Request {
+                reason,
+                earlier_failures: total::describe(),
+                at: now(),
+            }
         });
         if is_first {
             // The watchdog comes first, because a waker is client code and may block.

@@ -9,19 +9,19 @@ use std::{io, process, thread};
 
 use tokio::runtime::{Handle, Runtime};
 
+use super::blocking_pool::BlockingPool;
 use super::builder::Builder;
 use super::ended::Ended;
-use super::file_writes::FileWrites;
 use super::handle::Lifecycle;
 use super::installed::Installed;
 use super::run::Call;
+use super::side_thread::SideThread;
 use super::stderr;
 use crate::api::BoundedTeardown;
 use crate::api::guard::rollback::Rollback;
 use crate::engine::tokio::own_tasks::own_task_count;
 use crate::foundation::escape::Escaped;
-use crate::foundation::sync::now;
-use crate::foundation::time::{Nanos, SECOND};
+use crate::foundation::time::{Nanos, SECOND, deadline_after};
 use crate::foundation::unwind::catch;
 use crate::worker::unowned::OwnTask;
 
@@ -65,7 +65,8 @@ impl Lifecycle {
     /// next waits or ends.
     ///
     /// The runtime is shut down last. That drops the tasks which no field owns, and one line says
-    /// how many there were.
+    /// how many there were. On Linux, what `spawn_blocking` is running is waited for within the bound,
+    /// and makes the exit code 1 if it outlasts that.
     pub fn main<T, E>(start: impl AsyncFnOnce(Self) -> Result<T, E>) -> !
     where
         T: BoundedTeardown + Send + 'static,
@@ -128,6 +129,7 @@ where
     T: BoundedTeardown + Send + 'static,
     E: Display,
 {
+    let dropping = or_refuse(SideThread::spawn("teardown-exit"));
     let call = Call::enter_before_ready(lifecycle, true);
     let ended = runtime.block_on(async {
         let (outcome, mut rollback) = start_up(lifecycle, start).await;
@@ -158,7 +160,7 @@ where
         };
         call.close_async(&handover).await
     });
-    ended.exit_after(|ended, installed| shut_down(runtime, ended, installed))
+    ended.exit_after(|ended, installed| shut_down(runtime, &dropping, ended, installed))
 }
 
 /// It is a failure even if another request came first.
@@ -221,7 +223,7 @@ async fn end_of_patience(lifecycle: &Lifecycle) {
 }
 
 /// Drops the tasks that are left, as the end of `#[tokio::main]` does, but within the bound.
-fn shut_down(runtime: Runtime, ended: &Ended, installed: &Installed) {
+fn shut_down(runtime: Runtime, dropping: &SideThread, ended: &Ended, installed: &Installed) {
     let count = count_foreign_tasks(runtime.handle());
     if count > 0 {
         let tasks = if count == 1 { "task" } else { "tasks" };
@@ -231,15 +233,19 @@ fn shut_down(runtime: Runtime, ended: &Ended, installed: &Installed) {
         ));
     }
 
-    let writes = FileWrites::wait_for_queue(&installed.shutdown, &ended.tokio);
-    let (began, patience) = (now(), writes.patience());
-    runtime.shutdown_timeout(patience);
-    // It returns early only if every thread has ended.
-    let has_threads = began.elapsed() >= patience;
+    let pool = BlockingPool::wait_for_queue(&installed.shutdown, &ended.tokio);
+    let metrics = runtime.metrics();
+    // The drop returns once every thread of the runtime has ended.
+    dropping.run(move || drop(runtime));
+    dropping.wait_until_idle(deadline_after(pool.patience()));
+    // Else the drop may be waiting for a task that blocks, or for a step that was given up.
+    if metrics.num_alive_tasks() == 0 && !ended.may_have_steps_running() {
+        pool.wait_for_tasks(dropping);
+    }
     // A task may have held a `Guard`.
     installed.wait_for_others(&ended.tokio);
-    if has_threads {
-        writes.wait_for_threads();
+    if !dropping.is_idle() {
+        pool.wait_for_writes();
     }
 }
 

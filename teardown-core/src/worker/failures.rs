@@ -73,6 +73,7 @@ impl Failures {
         let mut cause = read_and_log(name, end)?;
         cause.detail = format!("{name}: {}", cause.detail);
         let text = cause.detail.clone();
+        super::total::add(count, &text);
         let mut state = self.0.lock();
         let time = now();
         match &mut state.tally {

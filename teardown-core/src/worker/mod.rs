@@ -35,6 +35,7 @@ pub(crate) mod task_set;
 #[cfg(feature = "tokio")]
 mod tasks;
 mod thread;
+pub(crate) mod total;
 pub(crate) mod unowned;
 
 #[cfg(feature = "tokio")]

@@ -134,3 +134,34 @@ fn the_report_is_whole_on_a_stderr_that_does_not_block() {
     assert!(report.contains("the broker said"), "{report}");
     child.exit().assert_closed(1);
 }
+
+#[test]
+fn under_main_a_blocking_task_finishes_even_beside_a_pending_read() {
+    let ends = ["", "current-thread", "task-reads-stdin"];
+    let mut started = ends.map(|end| start(&format!("main other=blocking-task works=1500 {end}")));
+    started
+        .iter_mut()
+        .for_each(|child| child.signal(Signal::TERM));
+    for child in started {
+        child.exit().assert_closed(0).assert_printed(&["flushed"]);
+    }
+}
+
+#[test]
+fn a_blocking_task_that_never_ends_is_code_1_inside_the_bound() {
+    let words = "main other=blocking-task flush=hangs timeout=500";
+    let exit = within(BOUND, || start(words).terminate());
+    let text = "a task from `spawn_blocking` did not finish in time";
+    exit.assert_closed(1).assert_no_watchdog().assert_said(text);
+}
+
+#[test]
+fn jobs_that_failed_before_the_shutdown_are_counted_in_one_line() {
+    let exit = start("main other=failed-jobs").terminate();
+    exit.assert_closed(0).assert_said(
+        r"before the shutdown, 2 jobs or tasks failed, the latest sink: the disk\u{1b} is full",
+    );
+    let exit = start("main other=queue flush=fails").terminate();
+    let stderr = &exit.assert_closed(1).stderr;
+    assert!(!stderr.contains("before the shutdown"), "{exit:#?}");
+}

@@ -1,23 +1,28 @@
-//! Which of this process's threads are in the middle of a write to a file or a pipe.
+//! Which of this process's threads are in the middle of a write to a file or a pipe, or of other work.
 
 use std::path::Path;
 use std::{fs, io};
 
 use super::OsThread;
 use super::descriptor::Descriptor;
-use super::syscall::Syscall;
+use super::syscall::{Syscall, Wait};
 use crate::foundation::escape::Escaped;
 
 /// The kernel keeps no more of a thread's name.
 const LONGEST_NAME: usize = 15;
 const WRITES: [&str; 4] = ["write", "pwrite64", "writev", "pwritev"];
+const READS: [&str; 2] = ["read", "readv"];
 
-pub(crate) enum Writing {
+pub(crate) enum Doing {
     /// It is blocked in a write to this, whose name is escaped.
-    To(String),
+    Writing(String),
     /// It is running, which is all that a busy write shows, or waits for a page of memory.
-    Perhaps,
-    No,
+    PerhapsWriting,
+    /// It is blocked in a read of a file, a pipe or a terminal. A socket's is `OtherCall`.
+    Reading,
+    /// It waits as a thread with nothing to do would, or has ended.
+    PerhapsIdle,
+    OtherCall,
 }
 
 /// The other threads whose names begin with one of these. `None` where `/proc` does not say.
@@ -38,28 +43,33 @@ pub(crate) fn threads_named(names: &[&str]) -> Option<Vec<u32>> {
 }
 
 /// `None` where `/proc` does not say.
-pub(crate) fn look_at(thread: u32) -> Option<Writing> {
+pub(crate) fn look_at(thread: u32) -> Option<Doing> {
     let Some(line) = read(thread, "syscall").ok()? else {
-        return Some(Writing::No);
+        return Some(Doing::PerhapsIdle);
     };
     let line = String::from_utf8_lossy(&line);
     // A thread that is blocked outside a system call has the number -1.
     if line.starts_with("running") || line.starts_with("-1") {
-        return Some(Writing::Perhaps);
+        return Some(Doing::PerhapsWriting);
     }
     if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
         return None;
     }
-    let Some(call) = Syscall::parse(&line).filter(|call| WRITES.contains(&call.name)) else {
-        return Some(Writing::No);
+    let call = match Syscall::parse(&line) {
+        Some(call) if WRITES.contains(&call.name) => call,
+        Some(call) if READS.contains(&call.name) => return Some(Doing::Reading),
+        Some(call) if matches!(call.wait, Wait::Futex | Wait::Epoll) => {
+            return Some(Doing::PerhapsIdle);
+        }
+        _ => return Some(Doing::OtherCall),
     };
     Some(
         match Descriptor::read(Path::new("/proc/self"), call.int_argument(0)) {
-            Some(Descriptor::Path(path)) => Writing::To(Escaped(path).to_string()),
-            Some(Descriptor::Pipe) => Writing::To("a pipe".to_owned()),
+            Some(Descriptor::Path(path)) => Doing::Writing(Escaped(path).to_string()),
+            Some(Descriptor::Pipe) => Doing::Writing("a pipe".to_owned()),
             // Under systemd, stdout is a socket.
-            Some(Descriptor::Socket(_)) => Writing::To("a socket".to_owned()),
-            Some(Descriptor::Other(_)) | None => Writing::Perhaps,
+            Some(Descriptor::Socket(_)) => Doing::Writing("a socket".to_owned()),
+            Some(Descriptor::Other(_)) | None => Doing::PerhapsWriting,
         },
     )
 }

@@ -135,6 +135,32 @@ pub async fn start_async(lifecycle: &Lifecycle) {
             });
             spawned.unwrap();
         }
+        Some("blocking-task") => {
+            let lifecycle = lifecycle.clone();
+            tokio::task::spawn_blocking(move || {
+                lifecycle.wait();
+                // Longer than a thread gets that may only be reading.
+                thread::sleep(millis("works").unwrap_or_default());
+                flush()
+            });
+        }
+        Some("failed-jobs") => {
+            let done = Latch::new();
+            let last = done.clone();
+            let queue = Queue::builder("sink").spawn(async move |job| match job {
+                "last" => {
+                    last.raise();
+                    Ok(())
+                }
+                error => Err(error),
+            });
+            for job in ["first", "the disk\x1b is full", "last"] {
+                queue.try_send(job).unwrap();
+            }
+            tokio::task::spawn_blocking(move || done.wait())
+                .await
+                .unwrap();
+        }
         Some("run-in-dropped-task") => {
             let run = lifecycle.run_async(sink());
             drop(Task::spawn("part", |_| async { drop(run.await) }));

@@ -1,4 +1,4 @@
-//! Lets the file writes finish that tokio has acknowledged.
+//! Lets tokio's blocking pool finish its work, above all the file writes that tokio has acknowledged.
 //!
 //! `tokio::fs::File` copies what it is given, returns, and writes it on the blocking pool. A
 //! runtime's drop waits for that pool, but also for a read of stdin that never ends.
@@ -11,9 +11,10 @@ use tokio::runtime::Handle;
 
 use super::failures::Failure;
 use super::shutdown::{Request, Shutdown};
+use super::side_thread::SideThread;
 use super::tokio_context::TokioContext;
 use crate::foundation::sync::now;
-use crate::foundation::thread_state::writing::{self, Writing};
+use crate::foundation::thread_state::writing::{self, Doing};
 use crate::foundation::time::deadline_after;
 
 /// How long a thread is waited for that is not known to be writing.
@@ -23,9 +24,11 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 /// A thread that has just taken a write from the queue may be seen once waiting for a lock.
 const LOOKS: u8 = 2;
 const DEFAULT_THREAD_NAME: &str = "tokio-";
+const TASK_IS_RUNNING: &str = "a task from `spawn_blocking` did not finish in time; await it in a \
+    `worker::Tasks`, or make a loop a `worker::Worker`";
 
 /// A pool whose queue no longer holds a write from before the exit began.
-pub(super) struct FileWrites<'a> {
+pub(super) struct BlockingPool<'a> {
     shutdown: &'a Shutdown,
     has_runtime: bool,
     /// What the names of its threads begin with.
@@ -33,7 +36,7 @@ pub(super) struct FileWrites<'a> {
     end_of_patience: Instant,
 }
 
-impl<'a> FileWrites<'a> {
+impl<'a> BlockingPool<'a> {
     pub(super) fn wait_for_queue(shutdown: &'a Shutdown, tokio: &TokioContext) -> Self {
         let named = shutdown.settings.options.runtime.as_ref();
         let runtime = tokio.runtime.as_ref().or(named);
@@ -80,26 +83,55 @@ impl<'a> FileWrites<'a> {
     }
 
     /// Waits until each of the pool's threads has been seen not writing.
-    pub(super) fn wait_for_threads(self) {
-        let names = [Some(DEFAULT_THREAD_NAME), self.thread_name.as_deref()];
-        let names: Vec<_> = names.into_iter().flatten().collect();
-        if self.look_until_idle(&names).is_none() && self.has_runtime {
+    pub(super) fn wait_for_writes(self) {
+        if self.look_until_idle().is_none() && self.has_runtime {
             thread::sleep(self.patience());
         }
     }
 
+    /// For a runtime that is being dropped, and has no async task left: waits for the drop, unless
+    /// only a pending read can be holding it up, or `/proc` cannot tell.
+    pub(super) fn wait_for_tasks(&self, dropping: &SideThread) {
+        while !dropping.is_idle() {
+            let look = |threads: Vec<_>| threads.into_iter().map(writing::look_at).collect();
+            let Some::<Vec<_>>(threads) = self.threads().and_then(look) else {
+                return;
+            };
+            // The idle threads of another runtime have the same name, so those explain nothing.
+            let is_reading = |it: &Doing| matches!(it, Doing::Reading);
+            let may_be_left = |it: &Doing| matches!(it, Doing::Reading | Doing::PerhapsIdle);
+            if threads.iter().any(is_reading) && threads.iter().all(may_be_left) {
+                return;
+            }
+            if self.time_left().is_zero() {
+                // `wait_for_writes` names the file.
+                if !threads.iter().any(|it| matches!(it, Doing::Writing(_))) {
+                    let failure = Failure::Other(TASK_IS_RUNNING.to_owned());
+                    self.shutdown.state().failures.add(&failure);
+                }
+                return;
+            }
+            dropping.wait_until_idle(deadline_after(LONGEST_PAUSE.min(self.time_left())));
+        }
+    }
+
+    fn threads(&self) -> Option<Vec<u32>> {
+        let names = [Some(DEFAULT_THREAD_NAME), self.thread_name.as_deref()];
+        writing::threads_named(&Vec::from_iter(names.into_iter().flatten()))
+    }
+
     /// `None` if `/proc` cannot tell.
-    fn look_until_idle(&self, names: &[&str]) -> Option<()> {
-        let threads = writing::threads_named(names)?;
+    fn look_until_idle(&self) -> Option<()> {
+        let threads = self.threads()?;
         let mut left: Vec<_> = threads.into_iter().map(|id| (id, LOOKS)).collect();
         let mut pause = FIRST_PAUSE;
         loop {
             let mut blocked_on = None;
             for (thread, looks) in &mut left {
                 match writing::look_at(*thread)? {
-                    Writing::To(file) => (blocked_on, *looks) = (Some(file), LOOKS),
-                    Writing::Perhaps if !self.patience().is_zero() => {}
-                    Writing::Perhaps | Writing::No => *looks -= 1,
+                    Doing::Writing(file) => (blocked_on, *looks) = (Some(file), LOOKS),
+                    Doing::PerhapsWriting if !self.patience().is_zero() => {}
+                    _ => *looks -= 1,
                 }
             }
             left.retain(|&(_, looks)| looks > 0);
