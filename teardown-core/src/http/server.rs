@@ -123,6 +123,10 @@ impl HasRole for Server {
 }
 
 impl unowned::Work for Running {
+    fn has_accepted_work(&self) -> bool {
+        true
+    }
+
     /// A server never ends by itself.
     fn was_cut_short(&self) -> bool {
         true

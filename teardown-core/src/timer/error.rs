@@ -54,6 +54,10 @@ impl CallbackError {
         Some(Self(Arc::new(cause)))
     }
 
+    pub(super) fn status(&self) -> Status {
+        self.0.status
+    }
+
     /// [`Failed`](ErrorKind::Failed), [`Panicked`](ErrorKind::Panicked) or
     /// [`Fatal`](ErrorKind::Fatal), by the same rules as for a step.
     #[must_use]

@@ -51,6 +51,9 @@ use crate::step::value::StepValue;
 /// budget to finish its work before its stop token is signalled. To signal it at once, write
 /// `await_termination = timers.shutdown_and_await_pending(remaining)`.
 ///
+/// A callback's error or panic fails the entry if it comes after the teardown has started. Pending
+/// timers never fire, so for a flush that must also run at the stop, use `worker::Task::every`.
+///
 /// # Examples
 ///
 /// ```
@@ -229,6 +232,10 @@ impl BoundedTeardown for TimerService {
                         waiting.await_pending_after_quiesce(remaining),
                     ))
                 });
+                let started = context.teardown_started();
+                if let Some(cause) = waiting.scheduler().take_failure_since(started) {
+                    context.fail(cause);
+                }
             }))
             .release(move || self.shutdown())
             .into_plan()

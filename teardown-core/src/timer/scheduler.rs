@@ -4,7 +4,7 @@ use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::clock::Clock;
 use super::error::{CallbackError, TimerError};
@@ -16,6 +16,7 @@ use crate::foundation::sync::{Condvar, Mutex, now, spawn};
 use crate::foundation::thread_state::OsThread;
 use crate::foundation::time::deadline_after;
 use crate::foundation::unwind::contain;
+use crate::report::cause::Cause;
 use crate::step::outcome::Outcome;
 use crate::worker::stop::StopToken;
 
@@ -37,6 +38,8 @@ pub(super) struct Scheduler {
     state: Mutex<State>,
     queue_changed: Condvar,
     callback_ended: Condvar,
+    /// When a callback last failed, and how. The error itself may own a client, so it is not kept.
+    latest_failure: Mutex<Option<(Instant, Cause)>>,
 }
 
 /// - `service` only moves forward, and the queue is empty unless it is `Running`.
@@ -71,6 +74,7 @@ impl Scheduler {
             state: Mutex::new(state),
             queue_changed: Condvar::new(),
             callback_ended: Condvar::new(),
+            latest_failure: Mutex::new(None),
         })
     }
 
@@ -147,6 +151,11 @@ impl Scheduler {
         true
     }
 
+    pub(super) fn take_failure_since(&self, start: Instant) -> Option<Cause> {
+        let (time, cause) = self.latest_failure.lock().take()?;
+        (time >= start).then_some(cause)
+    }
+
     /// The thread on which a callback is running.
     pub(super) fn callback_thread(&self) -> Option<OsThread> {
         self.state.lock().running.as_ref()?.os_thread
@@ -220,6 +229,8 @@ impl Scheduler {
         // The subscriber and the error's `Drop` are user code too.
         contain(|| {
             if let Some(error) = CallbackError::of(outcome) {
+                let cause = Cause::new(error.status(), error.to_string());
+                *self.latest_failure.lock() = Some((now(), cause));
                 if !self.on_error.call(&error) {
                     tracing::warn!(target: "teardown_core", "{error}");
                 }

@@ -108,6 +108,8 @@ impl Task {
     /// for it, and then makes the last. A run's error or panic is logged and does not end the task.
     /// It fails the entry only if it comes after the teardown has started.
     ///
+    /// Put the field `after` whatever writes what it flushes. The derive cannot see that it must be.
+    ///
     /// A period of zero is refused in the same way as a call outside a runtime.
     ///
     /// ```
@@ -203,6 +205,9 @@ async fn run_every<F: Future<Output: StepValue>>(
     loop {
         let wait = period.saturating_sub(last_began.elapsed());
         let is_last = stop.sleep_async(wait).await.is_err();
+        if is_last {
+            unowned::note_last_run(&name);
+        }
         last_began = tokio::time::Instant::now();
         // Borrowed mutably, so that `work` need not be `Sync`.
         let work = &mut work;

@@ -187,6 +187,10 @@ impl Work for UnownedTasks {
         self.live.len() == 0 && !self.was_cut_short()
     }
 
+    fn has_accepted_work(&self) -> bool {
+        self.live.len() > 0
+    }
+
     fn was_cut_short(&self) -> bool {
         self.live.cut_short() > 0
     }

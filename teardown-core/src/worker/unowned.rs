@@ -53,6 +53,11 @@ pub(crate) trait Work: Send + 'static {
         false
     }
 
+    /// Whether it holds jobs that it has accepted, or takes requests. It is called under that lock too.
+    fn has_accepted_work(&self) -> bool {
+        false
+    }
+
     /// Asked, under the registry's lock too, when its `Registration` is dropped without having been
     /// withdrawn.
     fn was_cut_short(&self) -> bool {
@@ -79,6 +84,8 @@ struct Registered {
     name: String,
     work: Box<dyn Work>,
     latest_failure: Option<Failure>,
+    /// Set if it was still at work when a periodic task made its last run.
+    missed_flush: Option<Failure>,
 }
 
 struct Failure {
@@ -148,9 +155,24 @@ pub(crate) fn register(kind: Kind, name: String, work: impl Work) -> Registratio
         name,
         work: Box::new(work),
         latest_failure: None,
+        missed_flush: None,
     };
     registry.work.insert(key, registered);
     Registration(key)
+}
+
+/// The last run of a `Task::every` begins. Work that no teardown reaches cannot be ordered before it,
+/// so what that work has yet to write may never be flushed.
+pub(super) fn note_last_run(periodic: &str) {
+    let mut registry = REGISTRY.lock();
+    let busy = (registry.work.values_mut()).filter(|it| it.work.has_accepted_work());
+    for registered in busy {
+        let text = format!(
+            "it was still at work after the last run of `{periodic}`, which may have missed what it \
+             wrote; keep it in a field, and order `{periodic}` against that"
+        );
+        registered.missed_flush = Some(Failure { time: now(), text });
+    }
 }
 
 impl Registration {
@@ -167,6 +189,7 @@ impl Registration {
         if let Some(mut ended) = registry.work.remove(&self.0) {
             let failure = ended.latest_failure.take();
             (registry.losses).add(&ended.name, was_cut_short(&*ended.work), failure);
+            (registry.losses).add(&ended.name, false, ended.missed_flush.take());
             // The work is dropped after the lock is released.
             drop(registry);
         }
@@ -190,7 +213,11 @@ impl Drop for Registration {
 pub(crate) fn take(start: Instant) -> Option<Plan> {
     let (mut taken, losses) = {
         let mut registry = REGISTRY.lock();
-        let losses = mem::take(&mut registry.losses).entries_since(start);
+        let mut losses = mem::take(&mut registry.losses).entries_since(start);
+        for registered in registry.work.values_mut() {
+            let missed = registered.missed_flush.take().filter(|it| it.time >= start);
+            losses.extend(missed.map(|it| (registered.name.clone(), it.text)));
+        }
         let has_failed = |it: &Registered| {
             it.latest_failure
                 .as_ref()

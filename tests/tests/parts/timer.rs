@@ -4,7 +4,7 @@ use std::thread;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use teardown_core::timer::{ManualClock, Tick, Timer, TimerError, TimerService};
-use teardown_core::{BoundedTeardown, ErrorKind};
+use teardown_core::{BoundedTeardown, ErrorKind, Status};
 
 use crate::waiting::{LONG, SHORT, assert_ran_out, close_within, hold, only_entry, until};
 
@@ -405,6 +405,29 @@ fn its_teardown_lets_a_running_callback_finish() {
     drop(let_go);
     assert!(teardown.close().is_clean() && timers.is_terminated());
     assert_eq!(stopped.try_recv(), Ok(false));
+}
+
+#[test]
+fn a_callback_that_fails_fails_the_entry_only_during_the_teardown() {
+    let (let_go, held) = hold();
+    let timers = with_running_callback(move |_| {
+        held();
+        panic!("the last flush");
+    });
+    let pending = timers.register_timer(timers.now(), |_| ()).unwrap();
+    let teardown = timers.start_teardown();
+    until(|| pending.is_cancelled());
+    drop(let_go);
+    let report = teardown.close();
+    assert_eq!(only_entry(&report).status(), Status::Panicked);
+    assert!(report.to_string().contains("the last flush"), "{report}");
+
+    let clock = ManualClock::new(UNIX_EPOCH);
+    let timers = TimerService::with_clock(clock.clone());
+    let failing = timers.register_timer(at(1), |_| Err::<(), _>("an earlier flush"));
+    clock.advance(SECOND);
+    assert!(!failing.unwrap().cancel());
+    assert!(timers.start_teardown().close().is_clean());
 }
 
 #[test]

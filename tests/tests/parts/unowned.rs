@@ -10,6 +10,7 @@ use teardown_core::{BoundedShutdown, BoundedTeardown};
 use teardown_tests::child::in_child;
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
 use crate::waiting::*;
 
@@ -155,4 +156,45 @@ fn so_is_a_set_that_is_idle_by_the_end() {
 #[test]
 fn a_failure_from_before_the_shutdown_is_not() {
     in_child(|| assert!(succeeds_after(FAILING_QUEUE, false)));
+}
+
+/// Whether a service succeeds whose queue still has a job at the last run of its periodic flush.
+fn succeeds_with_a_job_behind_the_flush(keep: fn(Queue<()>) -> Option<Queue<()>>) -> bool {
+    #[derive(BoundedTeardown)]
+    struct Service {
+        #[teardown]
+        flush: Task,
+        #[teardown(after = flush)]
+        queue: Option<Queue<()>>,
+    }
+
+    let runtime = Runtime::new().unwrap();
+    let _entered = runtime.enter();
+    let flushed = CancellationToken::new();
+    let has_flushed = flushed.clone();
+    let queue = Queue::builder("queue").spawn(|()| has_flushed.cancelled_owned());
+    queue.try_send(()).unwrap();
+    let flush = Task::every("flush", Duration::MAX, async move || flushed.cancel());
+    let queue = keep(queue);
+    run_succeeds(Service { flush, queue })
+}
+
+#[test]
+fn a_dropped_queue_that_is_at_work_after_the_last_flush_is_a_failure() {
+    in_child(|| assert!(!succeeds_with_a_job_behind_the_flush(|_| None)));
+}
+
+#[test]
+fn so_is_one_that_only_a_clone_keeps_open() {
+    in_child(|| {
+        assert!(!succeeds_with_a_job_behind_the_flush(|queue| {
+            std::mem::forget(queue);
+            None
+        }));
+    });
+}
+
+#[test]
+fn one_that_was_ordered_after_the_flush_is_not() {
+    in_child(|| assert!(succeeds_with_a_job_behind_the_flush(Some)));
 }

@@ -59,6 +59,9 @@ impl<T: Send + 'static> QueueBuilder<T> {
     }
 
     /// Spawns the workers on the current tokio runtime. They call a clone of `handler` for each job.
+    ///
+    /// What a job changes in that clone ends with it. To collect jobs, use
+    /// [`spawn_batched`](Self::spawn_batched), and keep other state in an `Arc`.
     #[must_use = "a queue that is dropped takes no jobs"]
     pub fn spawn<F>(self, handler: impl FnOnce(T) -> F + Clone + Send + 'static) -> Queue<T>
     where

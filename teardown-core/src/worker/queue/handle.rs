@@ -178,6 +178,10 @@ pub(super) struct UnownedQueue<T> {
 }
 
 impl<T: Send + 'static> Work for UnownedQueue<T> {
+    fn has_accepted_work(&self) -> bool {
+        self.backlog.not_done() > 0
+    }
+
     fn was_cut_short(&self) -> bool {
         self.backlog.not_done() > 0
     }
