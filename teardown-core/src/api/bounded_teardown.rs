@@ -28,7 +28,7 @@ use crate::order::Order;
     message = "`{Self}` has no teardown of its own",
     label = "does not implement `BoundedTeardown`",
     note = "give the field steps, such as `#[teardown(shutdown = client.close())]`, or `shutdown = drop(client)` if dropping it is all there is to do",
-    note = "an `Arc` has one if its content derives this with `#[teardown(in_arc)]`; for another `Arc`, give the field steps or use `SharedTeardown`"
+    note = "an `Arc` has one if its content derives this with `#[teardown(in_arc)]`; for another `Arc`, give the field steps or `last_owner`, or use `SharedTeardown`"
 )]
 pub trait BoundedTeardown: Sized {
     /// Describes the teardown. It runs on the caller, so it must run no step and never block.

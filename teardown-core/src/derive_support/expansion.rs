@@ -82,7 +82,7 @@ pub fn owned_items<I: IntoIterator<Item: 'static>>(items: I) -> Collected<I::Ite
     message = "`{Self}` has no teardown of its own",
     label = "a field with no steps must implement `BoundedTeardown`",
     note = "give the field steps, as in `#[teardown(shutdown = client.close())]`, with `each = client` for a collection",
-    note = "for a join handle with an output of its own, wait for it in `await_termination`; if the type's `Drop` is what closes it, write `shutdown = drop(client)`",
+    note = "for a join handle with an output of its own, wait for it in `await_termination`; if the type's `Drop` is what closes it, write `shutdown = drop(client)`, or for an `Arc` `last_owner`",
     note = "a type with `#[teardown(in_arc)]` has one only inside its `Arc`"
 )]
 pub trait OwnTeardown: Sized {

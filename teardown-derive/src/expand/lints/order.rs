@@ -97,8 +97,8 @@ fn declare(messages: &mut Messages, work: &[String], is_all: bool) -> Ident {
             "this shared client has no order against {names}, so it could be closed while in use"
         ),
         &format!(
-            "add `after = {value}` if {uses} it, `before = {value}` if closing it is what \
-             stops that work, or `beside = {value}` if neither{others}"
+            "add `after = {value}` if {uses} it, `before = {value}` if it feeds that work or \
+             closing it stops that work, or `beside = {value}` if they share nothing{others}"
         ),
     )
 }
