@@ -133,7 +133,7 @@ fn the_appender() {
 
 #[test]
 fn a_journal() {
-    frozen_alone("journal", Server::logs()).assert_blames(&[("client.file", ABANDONED)]);
+    frozen_alone("journal", Server::logs()).assert_blames(&[("client", ABANDONED)]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ use teardown_core::{BoundedShutdown, BoundedTeardown, Plan};
 use tokio::io::AsyncWriteExt;
 
 use crate::recipes::consumer::commit_and_close;
-use crate::recipes::{blocking_postgres::Importer, journal::Journal, redis::quit};
+use crate::recipes::{blocking_postgres::Importer, redis::quit};
 use crate::{announce, connect, servers, write};
 
 #[derive(BoundedTeardown)]
@@ -237,5 +237,5 @@ async fn append(script: &Script) -> Result<Plan> {
     script.let_the_server_freeze().await;
     file.write_all(&vec![b'\n'; PADDING]).await?;
     file.write_all(script.texts.concat().as_bytes()).await?;
-    Ok(Journal { file }.into_plan())
+    Ok(file.into_plan())
 }

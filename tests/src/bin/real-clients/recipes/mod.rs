@@ -5,7 +5,6 @@
 pub mod actix;
 pub mod blocking_postgres;
 pub mod consumer;
-pub mod journal;
 pub mod redis;
 pub mod service;
 pub mod telemetry;
