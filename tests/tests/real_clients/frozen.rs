@@ -112,7 +112,12 @@ fn a_kafka_consumer() {
 #[test]
 fn opentelemetry() {
     let stack = clogged(Stack::start(), "traces");
-    assert_survives(stack, "traces", TIMED_OUT, &["export of its last spans"]);
+    assert_survives(
+        stack,
+        "traces",
+        TIMED_OUT,
+        &["waiting for the export of", "spans"],
+    );
 }
 
 #[test]

@@ -131,7 +131,7 @@ fn a_connection_gives_back_what_was_not_acknowledged(broker: &mut Broker) {
 fn a_closed_or_broken_connection_fails(broker: &mut Broker) {
     let (closed, _channel) = broker.connect();
     (broker.runtime.block_on(closed.close(200, "OK".into()))).unwrap();
-    assert_failed(&patiently(closed), "Closed");
+    assert_failed(&patiently(closed), "invalid connection state: Clos");
 
     let (connection, _channel) = broker.connect();
     broker.server.process.freeze();

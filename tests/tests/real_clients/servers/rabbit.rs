@@ -12,10 +12,10 @@ use crate::process::{Process, command};
 /// starting an `epmd` daemon that would outlive the test.
 const ERLANG_FLAGS: &str = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}";
 
-/// The broker needs all three or none.
+/// Allows the queue and no exchange. The broker needs all three or none, and may swap the last two.
 pub const NO_WRITES: &str = "default_permissions.configure = .*
-default_permissions.read = .*
-default_permissions.write = ^$";
+default_permissions.read = ^writes$
+default_permissions.write = ^writes$";
 
 impl Server {
     /// A broker with one queue. Its contents are all that has been taken from that queue.
