@@ -43,6 +43,8 @@ pub fn run(fault: Fault, Subject { library, style }: Subject) -> io::Result<Exit
     }
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     if fault == Fault::UnflushedWrite {
+        // A worker that shuts down turns to the pool's queue, and would race the exit for the write.
+        builder = tokio::runtime::Builder::new_current_thread();
         builder.max_blocking_threads(1);
     }
     let runtime = builder.worker_threads(2).enable_all().build()?;
