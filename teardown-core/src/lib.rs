@@ -114,8 +114,8 @@
 //! | `signal` | the `signal` module: SIGTERM and SIGINT alone, on Unix |
 //! | `serde` | `Serialize` for [`Report`] and [`Progress`](progress::Progress) |
 //! | `testing` | the `testing` module: a fake client for testing your own wiring. With `tokio`, also `Options::tokio_clock` |
-//! | `async-nats-0_53`, `deadpool-0_13`, `hyper-util-0_1`, `lapin-4`, `opentelemetry_sdk-0_33`, `rdkafka-0_40`, `sqlx-0_9`, `tracing-appender-0_2` | [impls](BoundedTeardown#foreign-impls) for that line of the client crate, which may need a newer Rust |
-//! | `bb8-0_9`, `flate2-1`, `object_store-0_14`, `opentelemetry_sdk-0_31`, `opentelemetry_sdk-0_32`, `sentry-0_49` | the same, or the types in [`clients`] that take the place of the crate's own |
+//! | `async-nats-0_51` to `-0_53`, `bb8-0_9`, `deadpool-0_13`, `flate2-1`, `hyper-util-0_1`, `lapin-4`, `object_store-0_14`, `rdkafka-0_38` to `-0_40`, `sqlx-0_8`, `sqlx-0_9` | [impls](BoundedTeardown#foreign-impls) for that line of the client crate, which may need a newer Rust |
+//! | `opentelemetry_sdk-0_31` to `-0_33`, `sentry-0_49`, `tracing-appender-0_2` | types in [`clients`] that take the place of the crate's own |
 //!
 //! Without `tokio`, async steps still run, and a [`Teardown`] can be awaited on any executor.
 
