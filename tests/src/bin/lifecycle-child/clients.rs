@@ -51,13 +51,14 @@ pub fn service() -> Group {
     if has("flushes-after-stuck") {
         let stuck = client().shutdown(|| {
             println!("began");
-            print!("half a line");
             hang();
         });
         let stuck = group.add("queue", stuck);
         let flush = || {
             thread::sleep(Duration::from_millis(10));
             eprintln!("flushed");
+            // Only now, or it could run into the line of another client.
+            print!("half a line");
         };
         group.add_after("journal", client().shutdown(flush), [stuck]);
     }
