@@ -49,6 +49,6 @@ impl Backlog {
             true => STUCK_ON_WARNING,
             false => STUCK_ON_ROUTINE,
         };
-        Some(self.since? + patience)
+        Some(self.since?.saturating_add(patience))
     }
 }

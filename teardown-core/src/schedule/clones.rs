@@ -2,7 +2,7 @@
 //! and so gets that clone's window. The earlier clones wait for it to settle.
 
 use super::node::{NodeId, NodeSpec, Phase, ROOT, Role};
-use super::shared::{CloneId, LastEnd, SharedClone, SharedValue, ValueId};
+use super::shared::{CloneId, LastEnd, Moment, SharedClone, SharedValue, ValueId};
 use super::state::{Effect, Schedule, Transition, Unvisited};
 use crate::foundation::time::Nanos;
 
@@ -99,15 +99,9 @@ impl Schedule {
         let shared = &mut self.values[value];
         shared.awaited_clones -= 1;
         let is_last = shared.began.is_none() && shared.awaited_clones == 0;
-        match shared.began {
-            None => {
-                (self.nodes[shared.node].last_end_before).merge(last_end_before);
-                self.effects.push_back(Effect::CloneTurn { item, is_last });
-            }
-            Some(began) if last_end_before.apart_from(value) >= began => {
-                self.effects.push_back(Effect::CloneTooLate(item));
-            }
-            Some(_) => {}
+        if shared.began.is_none() {
+            (self.nodes[shared.node].last_end_before).merge(last_end_before);
+            self.effects.push_back(Effect::CloneTurn { item, is_last });
         }
         if is_last {
             self.begin_value(id);
@@ -134,10 +128,20 @@ impl Schedule {
 
     /// Does nothing for a clone that has not had its turn, or has been given up.
     pub(super) fn end_wait(&mut self, id: CloneId) {
-        let node = &self.nodes[self.clones[id].node];
-        if matches!(node.phase, Phase::Running | Phase::Overdue) && node.open_items > 0 {
-            self.end_without_worker(node.items().start);
+        let clone = &self.clones[id];
+        let node = &self.nodes[clone.node];
+        if !matches!(node.phase, Phase::Running | Phase::Overdue) || node.open_items == 0 {
+            return;
         }
+        // Only now are the values known that this one holds behind locks of its own.
+        let (item, last_end) = (
+            node.items().start,
+            node.last_end_before.apart_from(clone.value),
+        );
+        if clone.is_found_late && last_end >= self.first_begin_of_value(id) {
+            self.effects.push_back(Effect::CloneTooLate(item));
+        }
+        self.end_without_worker(item);
     }
 
     /// Whether the value is out of time too. Its own entries then say so, and the clone needs none.
@@ -152,6 +156,12 @@ impl Schedule {
         self.effects.push_back(Effect::ValueSettled(value));
         let count = self.values[value].clones.len();
         self.visit(Unvisited::Clones(value, 0..count), count);
+    }
+
+    /// When the value began, or one that it holds, if that was closed earlier at another clone.
+    pub(super) fn first_begin_of_value(&self, id: CloneId) -> Moment {
+        let shared = &self.values[self.clones[id].value];
+        (shared.began.unwrap_or(Moment::MAX)).min(self.nodes[shared.node].first_begin_inside)
     }
 
     pub(super) fn end_of_value(&self, id: CloneId) -> LastEnd {

@@ -29,7 +29,9 @@ impl Schedule {
             }
         }
         self.unsearched_clones.start = self.unsearched_clones.end;
-        self.next_search = self.now + pause_after_search(search.found.len());
+        self.next_search = self
+            .now
+            .saturating_add(pause_after_search(search.found.len()));
 
         for (number, found) in search.found.iter().enumerate() {
             let Vertex::End(node) = found.vertex else {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::shared::LastEnd;
+use super::shared::{LastEnd, Moment};
 use crate::foundation::time::{LONGEST, Nanos};
 use crate::step::kind::StepSet;
 
@@ -176,6 +176,8 @@ pub(super) struct Node {
     /// Of the clients that it or an ancestor is ordered after.
     pub(super) last_end_before: LastEnd,
     pub(super) last_end_inside: LastEnd,
+    /// When the first shared value began of which a clone has settled inside it, at any depth.
+    pub(super) first_begin_inside: Moment,
     pub(super) extra: Option<Box<Extra>>,
 }
 
@@ -229,6 +231,7 @@ impl Node {
             expiry: 0,
             last_end_before: LastEnd::default(),
             last_end_inside: LastEnd::default(),
+            first_begin_inside: Moment::MAX,
             extra: has_timing.then(|| {
                 Box::new(Extra {
                     timing: spec.timing,

@@ -44,7 +44,10 @@ impl Schedule {
 
     /// Asks for [`Effect::Retire`].
     pub(crate) fn want_retirement(&mut self) {
-        self.at(self.now + RETIREMENT_DELAY, Transition::Retire);
+        self.at(
+            self.now.saturating_add(RETIREMENT_DELAY),
+            Transition::Retire,
+        );
     }
 
     /// The sink has one more thing to take.
@@ -109,13 +112,13 @@ impl Schedule {
     fn held_for_log_until(&self, id: NodeId) -> Option<Nanos> {
         let node = &self.nodes[id];
         let has_log = self.backlogs.get(LOG).is_some_and(Option::is_some);
-        let unwritten =
-            (has_log && self.has_unvisited_give_ups).then_some(self.now + STUCK_ON_WARNING);
+        let unwritten = (has_log && self.has_unvisited_give_ups)
+            .then_some(self.now.saturating_add(STUCK_ON_WARNING));
         let warnings =
             (self.warnings_awaited_until().or(unwritten)).filter(|_| node.role.steps().has_steps());
         let until = warnings.or(self.log_awaited_until(Importance::Opening))?;
         let most = wait_for_log(node.give_up.saturating_sub(self.now));
-        (most > 0).then_some(until.min(self.now + most))
+        (most > 0).then_some(until.min(self.now.saturating_add(most)))
     }
 
     /// Until when `close` waits for the sinks, once the root has settled.
@@ -128,7 +131,7 @@ impl Schedule {
             let stuck_at = sink.stuck_at()?;
             match sink.has(Importance::Essential) {
                 true => Some(stuck_at),
-                false => Some(stuck_at.min(settled_at + ROUTINE_WAIT)),
+                false => Some(stuck_at.min(settled_at.saturating_add(ROUTINE_WAIT))),
             }
         });
         Some(awaited.max()?.min(self.bound())).filter(|&until| until > self.now)

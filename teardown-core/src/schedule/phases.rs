@@ -37,7 +37,10 @@ impl Schedule {
     /// Whether the node's steps, or its releases and drops, are so close to their give-up that an
     /// inspection should look at them.
     pub(crate) fn is_due_soon(&self, id: NodeId) -> bool {
-        self.nodes[id].give_up <= self.now + LONGEST_INSPECTION_LEAD + MILLISECOND
+        self.nodes[id].give_up
+            <= self
+                .now
+                .saturating_add(LONGEST_INSPECTION_LEAD + MILLISECOND)
     }
 
     /// When something in the node is next given up.
@@ -105,7 +108,7 @@ impl Schedule {
         let node = &mut self.nodes[id];
         node.phase = Phase::Delayed;
         (node.start, node.give_up) = (self.now, give_up);
-        node.expiry = give_up + usable_grace(self.grace);
+        node.expiry = give_up.saturating_add(usable_grace(self.grace));
         self.take_over_from_parent(id);
 
         let node = &mut self.nodes[id];
@@ -279,7 +282,8 @@ impl Schedule {
                 node.last_end_inside = LastEnd::of_client(self.values_begun);
             }
             Role::Clone(clone) => {
-                self.nodes[id].last_end_inside = self.end_of_value(clone as usize)
+                self.nodes[id].last_end_inside = self.end_of_value(clone as usize);
+                self.nodes[id].first_begin_inside = self.first_begin_of_value(clone as usize);
             }
             Role::Value(value) => self.settle_value(value as usize),
             _ => {}
@@ -294,9 +298,14 @@ impl Schedule {
             self.settled_at.get_or_insert(self.now);
             return;
         };
-        let last_end = self.nodes[id].last_end_inside;
-        self.nodes[parent].last_end_inside.merge(last_end);
-        self.nodes[parent].open_children -= 1;
+        let (last_end, first_begin) = (
+            self.nodes[id].last_end_inside,
+            self.nodes[id].first_begin_inside,
+        );
+        let holder = &mut self.nodes[parent];
+        holder.last_end_inside.merge(last_end);
+        holder.first_begin_inside = holder.first_begin_inside.min(first_begin);
+        holder.open_children -= 1;
         self.close_items(parent, 0);
     }
 

@@ -14,7 +14,7 @@ impl Schedule {
     /// Does what is due by `now`. Call it before telling the schedule anything else.
     pub(crate) fn advance(&mut self, now: Nanos) {
         // A timer that waited in the backlog is late for that reason, and not for a freeze.
-        if self.work_left > 0 && now >= self.now + FROZEN {
+        if self.work_left > 0 && now >= self.now.saturating_add(FROZEN) {
             self.notice_freeze(now);
         }
         self.now = self.now.max(now);
@@ -175,7 +175,7 @@ impl Schedule {
             }
             Transition::ShowProgress => {
                 self.effects.push_back(Effect::ShowProgress);
-                self.at(self.now + self.progress_interval, transition);
+                self.at(self.now.saturating_add(self.progress_interval), transition);
             }
             Transition::Retire => self.effects.push_back(Effect::Retire),
         }

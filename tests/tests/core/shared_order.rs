@@ -300,3 +300,45 @@ fn a_longer_timeout_overrides_that_of_a_shared_value_even_on_loan() {
         );
     }
 }
+
+#[test]
+fn a_late_clone_fails_if_a_value_inside_its_own_was_closed_under_its_writer() {
+    #[derive(BoundedTeardown)]
+    #[teardown(in_arc)]
+    struct Locked<T>(#[teardown] Mutex<Option<T>>);
+
+    #[derive(BoundedTeardown)]
+    struct Service<Db, State> {
+        #[teardown]
+        db: Db,
+        #[teardown]
+        writer: BoundedShutdown,
+        #[teardown(after = writer)]
+        once_written: BoundedShutdown,
+        #[teardown(after = db)]
+        state: State,
+        #[teardown(after = [writer, state])]
+        late: Arc<Locked<State>>,
+    }
+
+    fn locked<T>(value: T) -> Arc<Locked<T>> {
+        Arc::new(Locked(Mutex::new(Some(value))))
+    }
+
+    // The database begins to close before the writer ends, and the state only afterwards.
+    let (closing, written) = (Latch::new(), Latch::new());
+    let (begin, await_writer) = (closing.raiser(), written.waiter());
+    let db = locked(healthy().shutdown(move || {
+        begin();
+        await_writer();
+    }));
+    let state = locked(Arc::clone(&db));
+    let report = close(Service {
+        db,
+        writer: healthy().shutdown(closing.waiter()),
+        once_written: healthy().shutdown(written.raiser()),
+        late: locked(Arc::clone(&state)),
+        state,
+    });
+    assert_entry(&report, "late.0", Status::Failed, Step::Shutdown);
+}

@@ -16,11 +16,13 @@ use crate::report::{Segment, Status};
 use crate::step::kind::{StepKind, StepSet};
 
 /// Structs are numbered. The first is the outermost, and the next few are the shared values.
+#[derive(Debug)]
 struct Graph {
     structs: Vec<Vec<Field>>,
     values: usize,
 }
 
+#[derive(Debug)]
 struct Field {
     /// No two fields have the same.
     name: String,
@@ -28,7 +30,7 @@ struct Field {
     after: Vec<usize>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum Content {
     Client,
     Struct(usize),
@@ -292,7 +294,7 @@ fn a_clean_report_means_that_every_clones_after_held() {
     check(&[Conditions::Healthy], |graph, run| {
         assert!(
             !run.report.is_clean() || is_in_order(graph, run, false),
-            "{}",
+            "{graph:?}\n{}",
             run.report
         );
     });

@@ -273,7 +273,10 @@ impl<'a> World<'a> {
 
     fn after(&mut self, delay: Nanos, event: Event) {
         self.events_made += 1;
-        (self.events).insert((self.state.now() + delay, self.events_made), event);
+        (self.events).insert(
+            (self.state.now().saturating_add(delay), self.events_made),
+            event,
+        );
     }
 
     /// `None` for the drop of a clone.

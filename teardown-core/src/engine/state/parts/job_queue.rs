@@ -184,7 +184,7 @@ impl JobQueue {
         } else if self.check.is_none() {
             self.check = Some(ProgressCheck {
                 since: now,
-                at: now + pause,
+                at: now.saturating_add(pause),
                 jobs_done: 0,
             });
         }
