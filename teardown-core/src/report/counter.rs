@@ -7,9 +7,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 /// whose wait said no, or of which a part was given up or not begun. Where several are set around
 /// an entry, only the innermost is raised. Two counters are equal if they raise the same atomic.
 ///
-/// When many thousands of fields are given up at once, a mere drop that was running then may be
-/// counted a moment later, and at the latest when the entries are read.
-///
 /// ```
 /// use std::sync::atomic::{AtomicU64, Ordering};
 /// use teardown_core::{BoundedShutdown, BoundedTeardown};

@@ -2,8 +2,8 @@
 
 use super::node::{EdgeId, Grace, Limit, Link, NodeId, Phase, ROOT, Role};
 use super::policy::{
-    DROP_PATIENCE, LONGEST_INSPECTION_LEAD, WORK_AT_ONCE, inspection_lead, shortest_turn,
-    time_after_interruption, usable_grace,
+    DROP_PATIENCE, LONGEST_INSPECTION_LEAD, WORK_AT_ONCE, inspection_lead, shortest_blamed_drop,
+    shortest_turn, time_after_interruption, usable_grace,
 };
 use super::shared::LastEnd;
 use super::state::{Effect, Schedule, Transition, Unvisited};
@@ -41,6 +41,10 @@ impl Schedule {
             <= self
                 .now
                 .saturating_add(LONGEST_INSPECTION_LEAD + MILLISECOND)
+    }
+
+    pub(crate) fn shortest_blamed_drop(&self) -> Nanos {
+        shortest_blamed_drop(self.grace)
     }
 
     /// When something in the node is next given up.

@@ -107,6 +107,11 @@ pub(super) fn usable_grace(grace: Nanos) -> Nanos {
     grace - (grace / 10).min(10 * MILLISECOND)
 }
 
+/// An unannotated field whose drop had less than this is not named beside the clients that failed.
+pub(super) fn shortest_blamed_drop(grace: Nanos) -> Nanos {
+    usable_grace(grace).min(DEFAULT_RELEASE_GRACE) / 2
+}
+
 /// What the steps that had not begun at an interruption get. The rest of the grace is for their releases.
 pub(super) fn time_after_interruption(grace: Nanos) -> Nanos {
     usable_grace(grace) / 5 * 4

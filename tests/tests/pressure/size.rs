@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use teardown_core::{BoundedShutdown, BoundedTeardown, Entry, Group, Options, Status};
+use teardown_core::{BoundedShutdown, BoundedTeardown, Group, Options, Status};
 use teardown_tests::PATIENCE;
 use teardown_tests::child::in_child;
 use teardown_tests::latch::Latch;
@@ -37,22 +37,15 @@ fn a_hundred_thousand_stuck_values_in_arcs_are_given_up_and_counted_on_time() {
         teardown.interrupter().interrupt();
         let report = teardown.close();
         assert!(started.elapsed() < 2 * LATENESS, "{:?}", started.elapsed());
-        let counted = counter.load(Relaxed);
-        // An `Arc` that a worker is dropping as the grace ends has an entry of its own.
-        let (drops, steps): (Vec<_>, Vec<_>) =
-            (report.entries()).partition(|it| it.path().to_string().ends_with(']'));
-        assert_eq!(steps.len(), COUNT);
-        let is_drop = |it: &&Entry| {
-            it.error()
-                .unwrap()
-                .to_string()
-                .contains("drop was given up")
-        };
-        assert!(drops.iter().all(is_drop), "{drops:?}");
-        assert!(report.entries().all(|it| it.was_incomplete()));
-        let total = (COUNT + drops.len()) as u64;
-        assert!((COUNT as u64..=total).contains(&counted), "{counted}");
-        assert_eq!(counter.load(Relaxed), total);
+        assert_eq!(counter.load(Relaxed), COUNT as u64);
+        assert_eq!(
+            report.entries().filter(|it| it.was_incomplete()).count(),
+            COUNT
+        );
+        assert_eq!(
+            (report.entries().count(), counter.load(Relaxed)),
+            (COUNT, COUNT as u64)
+        );
     });
 }
 

@@ -1,6 +1,6 @@
 //! Writes down a give-up, and cancels the step unless its field says to leave it.
 
-use super::State;
+use super::{Phase, State};
 use crate::engine::events::TeardownEvent;
 use crate::engine::placed::PlacedClients;
 use crate::engine::plan::description::{Kind, Maker};
@@ -24,10 +24,10 @@ impl State {
         let placed = self.started_clients(self.schedule.node_of(item));
         // An unannotated field that had no turn is still dropped later. Behind a stuck client that is
         // to be expected, so it gets an entry only if the report would otherwise pass for a success.
-        let is_unbegun_drop =
-            matches!(placed.description.kind, Kind::Unannotated) && step.is_none();
+        let is_blameless_drop = matches!(placed.description.kind, Kind::Unannotated)
+            && (step.is_none() || self.has_had_too_little_time(item, track, at));
         let will_fail = self.schedule.is_grace_over() && self.entries.has_unsettled_client();
-        if is_unbegun_drop && (will_fail || self.entries.has_failed_client()) {
+        if is_blameless_drop && (will_fail || self.entries.has_failed_client()) {
             return;
         }
         let failure = self.describe_give_up(&placed, item, track, step, at);
@@ -45,6 +45,14 @@ impl State {
                 self.queue_poll(task);
             }
         }
+    }
+
+    /// Whether a drop that is under way says nothing of its field: it began late, or the teardown was
+    /// too large for the grace, and its worker may only be waiting for the lock.
+    fn has_had_too_little_time(&self, item: ItemId, track: Track, at: Nanos) -> bool {
+        let (_, since) = self.worker_and_start(item, track, Some(StepKind::Drop));
+        let is_overrun = self.schedule.is_behind() || !matches!(self.phase, Phase::Running);
+        is_overrun || at.saturating_sub(since) < self.schedule.shortest_blamed_drop()
     }
 
     /// Reports a failure that no step has run into by itself.
