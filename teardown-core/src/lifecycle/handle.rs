@@ -54,6 +54,9 @@ impl Lifecycle {
     }
 
     /// Like [`request`](Self::request), and if it is the first, the exit code is 1.
+    ///
+    /// A later one changes nothing, since the shutdown may be its cause. So also return the error from
+    /// the task that met it, which fails that task's entry.
     pub fn request_failure(&self, why: impl fmt::Display) {
         self.shutdown
             .make_request(Reason::new(Origin::Failure, why));
