@@ -5,6 +5,7 @@ mod give_up;
 mod http1;
 mod http2;
 mod idle;
+mod last_flush;
 mod manual;
 mod process;
 mod running;

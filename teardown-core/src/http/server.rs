@@ -12,8 +12,8 @@ use super::registry::Registry;
 use crate::api::{BoundedShutdown, BoundedTeardown};
 use crate::derive_support::role::{HasRole, Work};
 use crate::engine::context::StepContext;
-use crate::engine::plan::Plan;
 use crate::engine::plan::body::Body;
+use crate::engine::plan::{Holds, Plan};
 use crate::report::StuckAt;
 use crate::step::outcome::Outcome;
 use crate::worker::unowned::{self, Kind};
@@ -145,6 +145,7 @@ impl Running {
             .await_with(Body::of_async(|context| Box::pin(waiting.wait(context))))
             .release_with(Body::of_async(|context| Box::pin(cutting.cut(context))))
             .into_plan()
+            .holding(Some(Holds::Server))
             .at_start(move || self.registry.advance(Phase::Leaving))
     }
 

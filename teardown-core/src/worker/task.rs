@@ -15,8 +15,8 @@ use super::stop::{StopToken, Stopped};
 use super::task_probe::TaskProbe;
 use super::unowned::{self, Kind, OwnTask, Running, WhileRunning, Work};
 use crate::api::{BoundedShutdown, BoundedTeardown};
-use crate::engine::plan::Plan;
 use crate::engine::plan::body::Body;
+use crate::engine::plan::{Holds, Plan};
 use crate::foundation::unwind::catch_async;
 use crate::impls::tokio::join::{self, Joined, join_or_abort};
 use crate::report::cause::Cause;
@@ -108,7 +108,8 @@ impl Task {
     /// for it, and then makes the last. A run's error or panic is logged and does not end the task.
     /// It fails the entry only if it comes after the teardown has started.
     ///
-    /// Put the field `after` whatever writes what it flushes. The derive cannot see that it must be.
+    /// It waits for a `Server` that is a field beside it, unless that is ordered after it. Put it
+    /// `after` any other work that writes what it flushes. The derive cannot see that it must be.
     ///
     /// A period of zero is refused in the same way as a call outside a runtime.
     ///
@@ -259,6 +260,7 @@ impl BoundedTeardown for Task {
         let steps = BoundedShutdown::new(self.name.clone());
         let (stop, failures) = (self.stop.clone(), self.failures.clone());
         failures.iter().for_each(|it| it.keep_errors());
+        let holds = failures.is_some().then_some(Holds::Flush);
         let steps = steps.shutdown_with(Body::sync(move |context| {
             if let Some(failures) = failures {
                 failures.count_from(context.teardown_started());
@@ -273,6 +275,7 @@ impl BoundedTeardown for Task {
             context.inspect_with(move || probe.stuck_at());
         })
         .into_plan()
+        .holding(holds)
     }
 }
 

@@ -5,7 +5,7 @@ use std::mem;
 use super::body::{Body, BoxFuture};
 use super::clients::ClientList;
 use super::description::{Description, Kind, Maker};
-use super::{Member, Members, Plan, Shape, Unsynced};
+use super::{Holds, Member, Members, Plan, Shape, Unsynced, flush_order};
 use crate::engine::context::StepContext;
 use crate::report::Name;
 use crate::step::kind::{StepKind, StepSet};
@@ -15,12 +15,17 @@ impl Plan {
     /// How deep values can be nested, since planning and dropping them recurses.
     pub(crate) const MAX_DEPTH: usize = 256;
 
-    pub(crate) fn of_fields(name: impl Into<Name>, fields: Vec<Member>) -> Self {
-        Self::new(name, Shape::Fields(Members(fields)))
+    pub(crate) fn of_fields(name: impl Into<Name>, mut fields: Vec<Member>) -> Self {
+        let holds = flush_order::held_by(&fields);
+        if holds == Some(Holds::Server) {
+            flush_order::add_waits(&mut fields);
+        }
+        Self::new(name, Shape::Fields(Members(fields))).holding(holds)
     }
 
     pub(crate) fn of_items(name: impl Into<Name>, items: Vec<Member>) -> Self {
-        Self::new(name, Shape::Items(Members(items)))
+        let holds = flush_order::held_by(&items);
+        Self::new(name, Shape::Items(Members(items))).holding(holds)
     }
 
     pub(crate) fn of_clients(name: impl Into<Name>, clients: ClientList) -> Self {

@@ -4,6 +4,7 @@ pub(crate) mod body;
 pub(crate) mod clients;
 mod constructors;
 pub(crate) mod description;
+mod flush_order;
 pub(crate) mod options;
 mod shared;
 
@@ -49,6 +50,15 @@ pub(crate) struct Settings {
     pub(crate) options: Options,
     pub(crate) watcher: Option<Arc<dyn Watcher>>,
     pub(crate) at_start: Option<Unsynced<Box<dyn FnOnce() + Send>>>,
+    pub(crate) holds: Option<Holds>,
+}
+
+/// What a plan is or contains, as far as that orders it among its siblings. See `flush_order.rs`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Holds {
+    /// A `Task::every`.
+    Flush,
+    Server,
 }
 
 /// Keeps a [`Plan`] `Sync` though the code in it is only `Send`. It is never locked.
@@ -150,6 +160,13 @@ impl Plan {
 
     pub(crate) fn watched(mut self, watcher: Arc<dyn Watcher>) -> Self {
         self.settings.get_or_insert_default().watcher = Some(watcher);
+        self
+    }
+
+    pub(crate) fn holding(mut self, holds: Option<Holds>) -> Self {
+        if holds.is_some() {
+            self.settings.get_or_insert_default().holds = holds;
+        }
         self
     }
 
