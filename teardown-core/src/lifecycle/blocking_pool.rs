@@ -24,8 +24,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 /// A thread that has just taken a write from the queue may be seen once waiting for a lock.
 const LOOKS: u8 = 2;
 const DEFAULT_THREAD_NAME: &str = "tokio-";
-const TASK_IS_RUNNING: &str = "a task from `spawn_blocking` did not finish in time; await it in a \
-    `worker::Tasks`, or make a loop a `worker::Worker`";
+const TASK_IS_RUNNING: &str = "a tokio task is still blocking its thread, as in `spawn_blocking`; \
+    await such work in a `worker::Tasks`, or make a loop a `worker::Worker`";
 
 /// A pool whose queue no longer holds a write from before the exit began.
 pub(super) struct BlockingPool<'a> {
@@ -89,8 +89,8 @@ impl<'a> BlockingPool<'a> {
         }
     }
 
-    /// For a runtime that is being dropped, and has no async task left: waits for the drop, unless
-    /// only a pending read can be holding it up, or `/proc` cannot tell.
+    /// For a runtime that is being dropped: waits for the drop, unless only a pending read can be
+    /// holding it up, or `/proc` cannot tell. A blocked worker is one of the pool's threads too.
     pub(super) fn wait_for_tasks(&self, dropping: &SideThread) {
         while !dropping.is_idle() {
             let look = |threads: Vec<_>| threads.into_iter().map(writing::look_at).collect();

@@ -65,8 +65,8 @@ impl Lifecycle {
     /// next waits or ends.
     ///
     /// The runtime is shut down last. That drops the tasks which no field owns, and one line says
-    /// how many there were. On Linux, what `spawn_blocking` is running is waited for within the bound,
-    /// and makes the exit code 1 if it outlasts that.
+    /// how many there were. On Linux, a task that blocks its thread, as in `spawn_blocking`, is waited
+    /// for within the bound, and makes the exit code 1 if it outlasts that.
     pub fn main<T, E>(start: impl AsyncFnOnce(Self) -> Result<T, E>) -> !
     where
         T: BoundedTeardown + Send + 'static,
@@ -234,12 +234,11 @@ fn shut_down(runtime: Runtime, dropping: &SideThread, ended: &Ended, installed: 
     }
 
     let pool = BlockingPool::wait_for_queue(&installed.shutdown, &ended.tokio);
-    let metrics = runtime.metrics();
     // The drop returns once every thread of the runtime has ended.
     dropping.run(move || drop(runtime));
     dropping.wait_until_idle(deadline_after(pool.patience()));
-    // Else the drop may be waiting for a task that blocks, or for a step that was given up.
-    if metrics.num_alive_tasks() == 0 && !ended.may_have_steps_running() {
+    // Else the drop may be waiting for a step that was given up.
+    if !ended.may_have_steps_running() {
         pool.wait_for_tasks(dropping);
     }
     // A task may have held a `Guard`.

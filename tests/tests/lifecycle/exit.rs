@@ -148,11 +148,41 @@ fn under_main_a_blocking_task_finishes_even_beside_a_pending_read() {
 }
 
 #[test]
-fn a_blocking_task_that_never_ends_is_code_1_inside_the_bound() {
-    let words = "main other=blocking-task flush=hangs timeout=500";
-    let exit = within(BOUND, || start(words).terminate());
-    let text = "a task from `spawn_blocking` did not finish in time";
-    exit.assert_closed(1).assert_no_watchdog().assert_said(text);
+fn under_main_a_task_that_blocks_its_worker_finishes_however_many_there_are() {
+    let words = |count| format!("main tokio workers={count} other=task-that-blocks works=1500");
+    let mut started = [1, 2].map(|count| start(&words(count)));
+    started
+        .iter_mut()
+        .for_each(|child| child.signal(Signal::TERM));
+    for child in started {
+        child.exit().assert_closed(0).assert_printed(&["flushed"]);
+    }
+}
+
+#[test]
+fn a_task_that_blocks_for_good_is_code_1_inside_the_bound() {
+    for task in [
+        "other=blocking-task",
+        "other=task-that-blocks tokio workers=1",
+        "other=task-that-blocks tokio workers=2",
+    ] {
+        let words = format!("main {task} flush=hangs timeout=500");
+        let exit = within(BOUND, || start(&words).terminate());
+        let text = "a tokio task is still blocking its thread";
+        exit.assert_closed(1).assert_no_watchdog().assert_said(text);
+    }
+}
+
+#[test]
+fn a_stuck_guard_in_a_cancelled_task_is_named_and_released() {
+    for runtime in ["", "current-thread"] {
+        let words = format!("main {runtime} other=guard-in-tokio-task flush=hangs timeout=3000");
+        let exit = start(&words).terminate();
+        (exit.assert_closed(1).assert_no_watchdog())
+            .assert_said("sink")
+            .assert_printed(&["released sink"]);
+        assert!(!exit.stderr.contains("blocking its thread"), "{exit:#?}");
+    }
 }
 
 #[test]

@@ -135,14 +135,21 @@ pub async fn start_async(lifecycle: &Lifecycle) {
             });
             spawned.unwrap();
         }
-        Some("blocking-task") => {
-            let lifecycle = lifecycle.clone();
-            tokio::task::spawn_blocking(move || {
+        Some(kind @ ("blocking-task" | "task-that-blocks")) => {
+            let (lifecycle, begun) = (lifecycle.clone(), Latch::new());
+            let begin = begun.raiser();
+            let work = move || {
+                begin();
                 lifecycle.wait();
                 // Longer than a thread gets that may only be reading.
                 thread::sleep(millis("works").unwrap_or_default());
                 flush()
-            });
+            };
+            match kind {
+                "blocking-task" => tokio::task::spawn_blocking(work),
+                _ => tokio::spawn(async move { work() }),
+            };
+            begun.wait();
         }
         Some("failed-jobs") => {
             let done = Latch::new();

@@ -41,6 +41,9 @@ pub fn runtime() -> io::Result<Option<Runtime>> {
     } else {
         return Ok(None);
     };
+    if let Some(count) = value("workers") {
+        builder.worker_threads(count.parse().unwrap());
+    }
     if has("small-pool") {
         builder.max_blocking_threads(1).thread_name("own-name");
     }

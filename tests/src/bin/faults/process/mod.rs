@@ -70,7 +70,6 @@ fn promised(fault: Fault, style: Style) -> Observation {
         (Fault::Hangup, Style::Plain) => (End::BySignal, 0),
         (
             Fault::Hangup
-            | Fault::BlockedTask
             | Fault::StuckSubscriber
             | Fault::RepeatedSigterm
             | Fault::HangupWhileClosing
