@@ -51,7 +51,10 @@ fn exhaust_descriptors(program: &Program, port: &Port) -> Vec<Caller> {
 #[test]
 fn without_descriptors_it_neither_spins_nor_ends() {
     let (program, port) = start("ours");
-    let callers = exhaust_descriptors(&program, &port);
+    let mut callers = exhaust_descriptors(&program, &port);
+    // Serving those that were accepted takes time too, above all in an emulator.
+    assert_eq!(callers[0].answer().status, 200);
+    callers[0].request("/");
 
     let before = processor_time(&program);
     thread::sleep(Duration::from_secs(2));
