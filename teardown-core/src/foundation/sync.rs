@@ -22,7 +22,7 @@ impl Condvar {
 
 #[cfg(not(all(test, teardown_model)))]
 mod real {
-    use std::sync::PoisonError;
+    use std::sync::{PoisonError, TryLockError};
     use std::time::{Duration, Instant};
     use std::{io, thread};
 
@@ -41,6 +41,10 @@ mod real {
 
         pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
             self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        }
+
+        pub(crate) fn is_held(&self) -> bool {
+            matches!(self.0.try_lock(), Err(TryLockError::WouldBlock))
         }
 
         pub(crate) fn get_mut(&mut self) -> &mut T {

@@ -2,7 +2,7 @@
 //! only when a test says so. A lost wake-up is then a deadlock, which no timeout can hide.
 
 use std::io;
-use std::sync::{LazyLock, PoisonError};
+use std::sync::{LazyLock, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
 pub(crate) use shuttle::sync::atomic;
@@ -26,6 +26,10 @@ impl<T> Mutex<T> {
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         let guard = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         MutexGuard { mutex: self, guard }
+    }
+
+    pub(crate) fn is_held(&self) -> bool {
+        matches!(self.0.try_lock(), Err(TryLockError::WouldBlock))
     }
 
     pub(crate) fn get_mut(&mut self) -> &mut T {

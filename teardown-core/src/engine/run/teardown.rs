@@ -21,6 +21,8 @@ pub(crate) struct Run {
     #[cfg(feature = "tokio")]
     pub(super) has_dropped_runtime: std::sync::atomic::AtomicBool,
     locked: Mutex<Locked>,
+    /// Held by a thread other than a worker while it waits for `locked`.
+    next_in_line: Mutex<()>,
 }
 
 struct Locked {
@@ -53,13 +55,14 @@ impl Run {
                 late_steps: LateSteps::default(),
                 is_announced: false,
             }),
+            next_in_line: Mutex::new(()),
         }
     }
 
     /// The only way to the state. It first brings the state up to the present, so it does not matter
     /// whether the clock thread, a worker or a caller of `close` is the one to notice a deadline.
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
-        let mut locked = self.locked.lock();
+        let mut locked = self.lock();
         let now = self.elapsed();
         match std::mem::replace(&mut locked.is_announced, true) {
             true => locked.state.advance(now),
@@ -68,6 +71,23 @@ impl Run {
         let result = change(&mut locked.state);
         self.follow_up(locked, now);
         result
+    }
+
+    /// The lock is not fair, and with a backlog every update holds it for a whole portion. Workers
+    /// then give way, or they could keep `close` and the clock thread waiting until it is cleared.
+    fn lock(&self) -> MutexGuard<'_, Locked> {
+        if current_worker().is_none() {
+            let _next = self.next_in_line.lock();
+            return self.locked.lock();
+        }
+        loop {
+            let locked = self.locked.lock();
+            if !locked.state.is_behind() || !self.next_in_line.is_held() {
+                return locked;
+            }
+            drop(locked);
+            drop(self.next_in_line.lock());
+        }
     }
 
     pub(super) fn elapsed(&self) -> Nanos {
