@@ -242,7 +242,11 @@ mod linux {
     /// Read once, because a host of containers has thousands of mounts.
     fn cgroup_mounts() -> &'static [CgroupMount] {
         static MOUNTS: OnceLock<Vec<CgroupMount>> = OnceLock::new();
-        MOUNTS.get_or_init(|| parse_mounts(&read("/proc/self/mountinfo")))
+        MOUNTS.get().unwrap_or_else(|| {
+            // Not in `get_or_init`: the child of a fork made meanwhile would wait for it for good.
+            let mounts = parse_mounts(&read("/proc/self/mountinfo"));
+            MOUNTS.get_or_init(|| mounts)
+        })
     }
 
     fn parse_mounts(mountinfo: &str) -> Vec<CgroupMount> {
