@@ -31,7 +31,6 @@ impl StuckAt {
         Self(Finding::Awaiting(chain))
     }
 
-    #[cfg(feature = "lifecycle")]
     pub(crate) fn is_await_chain(&self) -> bool {
         matches!(self.0, Finding::Awaiting(_))
     }

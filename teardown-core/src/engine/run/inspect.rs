@@ -21,10 +21,12 @@ impl Run {
         let unexplained =
             (findings.iter_mut().zip(&targets)).filter(|(it, _)| it.stuck_at.is_none());
         let (blocked, threads): (Vec<_>, Vec<_>) = (unexplained
-            .filter_map(|(finding, target)| Some((finding, thread_of(target)?))))
+            .filter_map(|(finding, target)| Some(((finding, target), thread_of(target)?))))
         .unzip();
-        for (finding, description) in blocked.into_iter().zip(describe_threads(&threads)) {
+        for ((finding, target), description) in blocked.into_iter().zip(describe_threads(&threads))
+        {
             finding.stuck_at = description.map(StuckAt::described);
+            finding.is_of_worker = !matches!(target.hint, Some(Hint::Thread(_)));
         }
         self.update(|state| state.record_findings(findings));
         if shows_progress {
@@ -43,6 +45,7 @@ fn ask_step(target: &Target) -> Finding {
             Some(Hint::Ask(inspector)) => catch(|| inspector.upgrade()?()).ok().flatten(),
             _ => None,
         },
+        is_of_worker: false,
         probe: (target.task.as_ref()).and_then(|task| task.placed.conditions().runtime.probe()),
     }
 }

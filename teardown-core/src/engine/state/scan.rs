@@ -100,11 +100,15 @@ impl State {
 
     /// Keeps the findings. Where a pending step has none, its next poll records what it is pending in.
     pub(crate) fn record_findings(&mut self, mut findings: Vec<Finding>) {
-        for finding in findings.iter_mut().filter(|it| it.stuck_at.is_none()) {
-            let task = self.clients.task(finding.track.0, finding.track.1).cloned();
-            if let Some(task) =
-                task.filter(|task| AwaitChain::IS_ENABLED && !task.is_being_polled())
-            {
+        for finding in &mut findings {
+            let task = self.clients.task(finding.track.0, finding.track.1);
+            let Some(task) = task.filter(|task| !task.is_being_polled()).cloned() else {
+                continue;
+            };
+            if std::mem::take(&mut finding.is_of_worker) {
+                finding.stuck_at = None;
+            }
+            if AwaitChain::IS_ENABLED && finding.stuck_at.is_none() {
                 let chain = AwaitChain::new();
                 finding.stuck_at = Some(StuckAt::awaiting(chain.clone()));
                 if task.trace(chain) {

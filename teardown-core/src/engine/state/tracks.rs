@@ -207,6 +207,8 @@ impl State {
         self.clients.keep_task(&task);
         if task.suspend(suspended, self.must_cancel(&task)) {
             self.queue_poll(task);
+        } else {
+            self.inspections.forget_worker(task.item, task.track);
         }
     }
 

@@ -23,6 +23,8 @@ pub(crate) struct Finding {
     pub(crate) track: (ItemId, Track),
     pub(crate) step: StepKind,
     pub(crate) stuck_at: Option<StuckAt>,
+    /// Whether `stuck_at` describes the step's worker, which a pending step has left.
+    pub(crate) is_of_worker: bool,
     pub(crate) probe: Option<RuntimeProbe>,
 }
 
@@ -63,6 +65,16 @@ impl Inspections {
         };
         if !findings.is_empty() {
             self.findings = findings.into_iter().map(keep).collect();
+        }
+    }
+
+    /// The step is asleep, so what its worker was seen doing is not where it is stuck.
+    pub(crate) fn forget_worker(&mut self, item: ItemId, track: Track) {
+        let is_stale =
+            |it: &&mut Kept| it.finding.is_of_worker && it.finding.track == (item, track);
+        if let Some(kept) = self.findings.iter_mut().find(is_stale) {
+            kept.finding.stuck_at = kept.earlier.take().filter(StuckAt::is_await_chain);
+            kept.finding.is_of_worker = false;
         }
     }
 
