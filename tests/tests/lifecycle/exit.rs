@@ -135,10 +135,9 @@ fn the_report_is_whole_on_a_stderr_that_does_not_block() {
     child.exit().assert_closed(1);
 }
 
-#[test]
-fn under_main_a_blocking_task_finishes_even_beside_a_pending_read() {
-    let ends = ["", "current-thread", "task-reads-stdin"];
-    let mut started = ends.map(|end| start(&format!("main other=blocking-task works=1500 {end}")));
+/// Signals all before it waits for any, so that their work overlaps.
+fn assert_all_flush_after_sigterm(started: impl IntoIterator<Item = Child>) {
+    let mut started = Vec::from_iter(started);
     started
         .iter_mut()
         .for_each(|child| child.signal(Signal::TERM));
@@ -148,15 +147,16 @@ fn under_main_a_blocking_task_finishes_even_beside_a_pending_read() {
 }
 
 #[test]
+fn under_main_a_blocking_task_finishes_even_beside_a_pending_read() {
+    let ends = ["", "current-thread", "task-reads-stdin"];
+    let words = |end| format!("main other=blocking-task works=1500 {end}");
+    assert_all_flush_after_sigterm(ends.map(|end| start(&words(end))));
+}
+
+#[test]
 fn under_main_a_task_that_blocks_its_worker_finishes_however_many_there_are() {
     let words = |count| format!("main tokio workers={count} other=task-that-blocks works=1500");
-    let mut started = [1, 2].map(|count| start(&words(count)));
-    started
-        .iter_mut()
-        .for_each(|child| child.signal(Signal::TERM));
-    for child in started {
-        child.exit().assert_closed(0).assert_printed(&["flushed"]);
-    }
+    assert_all_flush_after_sigterm([1, 2].map(|count| start(&words(count))));
 }
 
 #[test]
